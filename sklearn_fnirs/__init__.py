@@ -1,0 +1,38 @@
+"""Classify individual patients from fNIRS with scikit-learn."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sklearn_fnirs.feature_selection import AnovaTimeSelector
+    from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+    from sklearn_fnirs.prior_shift import PriorShiftCalibrator
+    from sklearn_fnirs.pursuit import ProjectionPursuitClassifier
+
+__version__ = "0.1.0.dev0"
+__all__ = [
+    "AnovaTimeSelector",
+    "OptodeMultiKernelGPC",
+    "PriorShiftCalibrator",
+    "ProjectionPursuitClassifier",
+    "TemporalGPC",
+]
+
+# Loaded on first use, so that the command's --help does not wait for scikit-learn and Numba.
+_HOMES = {
+    "AnovaTimeSelector": "feature_selection",
+    "OptodeMultiKernelGPC": "gaussian_process",
+    "PriorShiftCalibrator": "prior_shift",
+    "ProjectionPursuitClassifier": "pursuit",
+    "TemporalGPC": "gaussian_process",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
