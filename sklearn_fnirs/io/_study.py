@@ -1,0 +1,74 @@
+"""A cohort as arrays, with the record of how it was made."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sklearn_fnirs._validation import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """What :func:`load_study` returns. Recordings give one row per subject and condition.
+
+    Attributes
+    ----------
+    X : ndarray of shape (n_samples, n_channels, n_times)
+        Epochs. Bad channels are NaN, and so is a row whose blocks were all rejected.
+    y : ndarray of str, or None
+        Labels; None if the source has none.
+    groups : ndarray of str
+        The subject of each row.
+    condition : ndarray of str
+        The condition of each row; ``""`` if the source has none. Equal to ``y`` when the labels
+        come from the events.
+    ch_names : list of str
+        Channel names.
+    positions : ndarray of shape (n_channels, 2), or None
+        Where to draw each channel. Channels of one optode pair share a position.
+    sfreq, tmin : float
+        Sampling rate in Hz, and the time of the first point in seconds.
+    covariates : pandas.DataFrame
+        The other columns of the participants table, one row per row of ``X``. Columns of numbers
+        are floats, the rest text, and names are in lower case. Columns that identify a person are
+        left out.
+    recipe : dict
+        JSON-ready. Pass it to :func:`load_study` to prepare new subjects in the same way. Keys:
+        ``format_version``; ``source`` (``"recordings"``, ``"averages"`` or ``"epochs"``);
+        ``preprocessing`` (the fields of :class:`Preprocessing`, as resolved); ``label`` (the
+        column used, ``"condition"`` or None); ``ch_names``; ``sfreq``; ``tmin``; ``n_times``;
+        ``acquisition`` (``unit``, ``filters``); ``description`` (sentences for a methods section).
+    quality : dict
+        JSON-ready. Keys: ``notes`` (sentences on what was inferred, aligned or converted);
+        ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
+        ``subjects`` (``{subject: {"sfreq", "bad_channels", "blocks"}}``, each block a dict of
+        ``condition``, ``onset``, ``duration`` and ``rejected``, which is a reason or None).
+    """
+
+    X: Floats
+    y: NDArray[np.str_] | None
+    groups: NDArray[np.str_]
+    condition: NDArray[np.str_]
+    ch_names: list[str]
+    positions: Floats | None
+    sfreq: float
+    tmin: float
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    recipe: dict[str, Any] = field(default_factory=dict)
+    quality: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def times(self) -> Floats:
+        """The time of each point, in seconds."""
+        return self.tmin + np.arange(self.X.shape[2]) / self.sfreq
+
+    def __repr__(self) -> str:
+        classes = "no labels" if self.y is None else f"classes {np.unique(self.y).tolist()}"
+        n_samples, n_channels, n_times = self.X.shape
+        return (
+            f"<Study: {len(set(self.groups))} subjects, {n_samples} samples x {n_channels} "
+            f"channels x {n_times} points at {self.sfreq:g} Hz, {classes}>"
+        )
