@@ -1,0 +1,74 @@
+"""Labels, predictions and subject names as arrays of indices."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from sklearn_fnirs._validation import Floats, Indices, positive_index
+from sklearn_fnirs.metrics._measures import NO_RESULT
+
+
+def encode_names(what: str, values: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted distinct subjects, sites or labels, and each sample's index into them."""
+    values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if values.shape != (n_samples,):
+        raise ValueError(
+            f"{what} has shape {values.shape}, expected ({n_samples},): one entry per sample."
+        )
+    codes, names = pd.factorize(values, sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"{what} is missing for sample {codes.argmin()}. Fill it in.")
+    return names, codes
+
+
+def read_predictions(
+    y_true: Any, y_pred: Any, proba: Any, pos_label: Any, labels: ArrayLike | None
+) -> tuple[NDArray[Any], Indices, Indices, Floats | None]:
+    """Return the classes, true and predicted indices into them, and a probability per class."""
+    if y_pred is None and proba is None:
+        raise ValueError("Pass the predicted labels as y_pred, probabilities as proba, or both.")
+    n_samples = len(y_true)
+    classes = encode_names("y_true", y_true, n_samples)[0]
+    if labels is not None:
+        classes = np.unique(labels)
+    if len(classes) < 2:
+        raise ValueError(f"y_true holds only {classes.tolist()}. Name all classes with labels=.")
+    truth = _look_up("y_true", y_true, classes, n_samples)
+    if proba is None:
+        return classes, truth, _look_up("y_pred", y_pred, classes, n_samples), None
+
+    proba = np.asarray(proba, dtype=float)
+    if proba.shape == (n_samples,) and len(classes) == 2:
+        columns = [1 - proba, proba]
+        proba = np.column_stack(columns if positive_index(classes, pos_label) else columns[::-1])
+    if proba.shape != (n_samples, len(classes)):
+        raise ValueError(
+            f"proba has shape {proba.shape}, expected ({n_samples}, {len(classes)}): a column for "
+            f"each of {classes.tolist()}. For two classes, the column of pos_label is enough."
+        )
+    if (proba < -1e-9).any() or (abs(proba.sum(axis=1) - 1) > 0.02).any():
+        raise ValueError("proba must hold probabilities from 0 to 1 that sum to 1 over classes.")
+    if y_pred is None:
+        calls = proba.argmax(axis=1)
+    else:
+        calls = _look_up("y_pred", y_pred, classes, n_samples)
+    return classes, truth, np.where(np.isnan(proba).any(axis=1), NO_RESULT, calls), proba
+
+
+def _look_up(what: str, values: Any, classes: NDArray[Any], n_samples: int) -> Indices:
+    values = np.asarray(values, dtype=object)
+    advice = "Pass probabilities as proba=, and name classes that y_true lacks with labels=."
+    if values.shape != (n_samples,):
+        raise ValueError(f"{what} has shape {values.shape}, expected ({n_samples},). {advice}")
+    index = {label: code for code, label in enumerate(classes.tolist())}
+    codes = np.full(n_samples, NO_RESULT)
+    present = pd.notna(values)
+    try:
+        codes[present] = [index[value] for value in values[present]]
+    except KeyError as error:
+        raise ValueError(
+            f"{what} holds {error}, which is not one of the classes {list(index)}. {advice}"
+        ) from None
+    return codes

@@ -1,0 +1,60 @@
+"""Intervals from a Bayesian bootstrap over subjects."""
+
+import numpy as np
+
+from sklearn_fnirs._validation import Floats, Indices
+from sklearn_fnirs.metrics._measures import weighted_measures
+
+N_DRAWS = 4000
+_CELLS_AT_ONCE = 2_000_000
+
+
+def bootstrap_intervals(
+    truth: Indices,
+    calls: Indices,
+    proba: Floats | None,
+    subjects: Indices,
+    prior: Floats,
+    *,
+    confidence: float,
+    cross_validated: bool,
+) -> dict[str, Floats]:
+    """Return the lower and upper limit of every measure, along the first axis.
+
+    All rows of a subject share one gamma-distributed weight. Each class also gets half an
+    imaginary subject who is called right and half a one who is called wrong, which makes the
+    interval of a single rate Jeffreys' and keeps it from collapsing at 0% and 100%.
+    """
+    n_classes = len(prior)
+    subjects = np.unique(subjects, return_inverse=True)[1]
+    n_subjects = subjects.max() + 1
+    labels = np.arange(n_classes)
+    members = [subjects[truth == label] for label in labels]
+    rows_each = [len(rows) / max(len(np.unique(rows)), 1) for rows in members]
+    size = np.concatenate([np.ones(len(truth)), rows_each, rows_each])
+    subjects = np.concatenate([subjects, n_subjects + np.arange(2 * n_classes)])
+    truth = np.concatenate([truth, labels, labels])
+    calls = np.concatenate([calls, labels, np.roll(labels, 1)])
+    if proba is not None:
+        proba = np.concatenate([proba, proba[proba.argmax(axis=0)], proba[proba.argmin(axis=0)]])
+
+    # In cross-validation each pair of subjects meets twice, as test and training case and the
+    # other way round. That doubles the variance at worst, so a subject counts as half.
+    shape = np.repeat([0.5 if cross_validated else 1.0, 0.5], [n_subjects, 2 * n_classes])
+    rng = np.random.default_rng(0)  # the same data always give the same interval
+    n_draws = N_DRAWS if len(truth) <= 2000 else N_DRAWS // 4
+    step = min(n_draws, max(1, _CELLS_AT_ONCE // len(truth)))
+    draws = []
+    for _ in range(0, n_draws, step):
+        weights = rng.standard_gamma(shape, (step, len(shape)))[:, subjects] * size
+        draws.append(weighted_measures(truth, calls, proba, weights, prior))
+    tails = [(1 - confidence) / 2, (1 + confidence) / 2]
+    # A draw can round a rate to exactly 1, which leaves its likelihood ratio undefined.
+    return {
+        name: np.quantile(
+            np.nan_to_num(np.concatenate([draw[name] for draw in draws]), nan=np.finfo(float).max),
+            tails,
+            axis=0,
+        )
+        for name in draws[0]
+    }

@@ -1,0 +1,34 @@
+"""Cross-validation, permutation tests and the studies built on them."""
+
+from sklearn_fnirs.model_selection._accuracy_map import (
+    AccuracyMap,
+    RegionComparison,
+    channel_accuracy_map,
+)
+from sklearn_fnirs.model_selection._permutation_test import PermutationResult, permutation_test
+from sklearn_fnirs.model_selection._prevalence import PrevalenceResult, prevalence_study
+from sklearn_fnirs.model_selection._pursuit_results import PursuitComparison, PursuitSweep
+from sklearn_fnirs.model_selection._pursuit_studies import (
+    pursuit_comparison,
+    pursuit_control_draws,
+    pursuit_sites,
+)
+from sklearn_fnirs.model_selection._pursuit_sweep import pursuit_sweep
+from sklearn_fnirs.model_selection._split import LeavePairOut
+
+__all__ = [
+    "AccuracyMap",
+    "LeavePairOut",
+    "PermutationResult",
+    "PrevalenceResult",
+    "PursuitComparison",
+    "PursuitSweep",
+    "RegionComparison",
+    "channel_accuracy_map",
+    "permutation_test",
+    "prevalence_study",
+    "pursuit_comparison",
+    "pursuit_control_draws",
+    "pursuit_sites",
+    "pursuit_sweep",
+]

@@ -1,0 +1,94 @@
+"""Looking inside a user's estimator, and preparing a copy of it for a study."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sklearn import clone, config_context
+from sklearn.base import is_classifier
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from sklearn_fnirs.model_selection._split import LeavePairOut
+
+
+def parts(estimator: Any) -> dict[str, Any]:
+    """Return the estimator and all estimators inside it, by their ``set_params`` prefix."""
+    nested = estimator.get_params(deep=True).items()
+    return {"": estimator} | {
+        f"{name}__": part
+        for name, part in nested
+        if hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type)
+    }
+
+
+def nested_params(estimator: Any, name: str) -> dict[str, Any]:
+    """Return the parameters called ``name``, at any depth, that are not None."""
+    return {
+        path: value
+        for path, value in estimator.get_params(deep=True).items()
+        if path.rpartition("__")[2] == name and value is not None
+    }
+
+
+def replace_params(estimator: Any, name: str, value: Any) -> Any:
+    """Return a copy in which every parameter called ``name`` that was set is ``value``."""
+    return clone(estimator).set_params(**dict.fromkeys(nested_params(estimator, name), value))
+
+
+def check_classifier(estimator: Any) -> None:
+    """Refuse anything but an instance of a scikit-learn classifier."""
+    if isinstance(estimator, type) or not hasattr(estimator, "fit") or not is_classifier(estimator):
+        raise TypeError(
+            "estimator must be a scikit-learn classifier such as TemporalGPC(), got "
+            f"{type(estimator).__name__}."
+        )
+
+
+def seed_splitter(cv: Any, seed: int) -> None:
+    """Seed a splitter that would otherwise shuffle differently each time."""
+    unseeded = getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True)
+    if unseeded and not isinstance(cv, LeavePairOut):
+        cv.random_state = seed
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Return a copy in which whatever was left to chance follows ``seed``."""
+    check_classifier(estimator)
+    estimator = clone(estimator)
+    for path, value in estimator.get_params(deep=True).items():
+        if path.rpartition("__")[2] == "random_state" and value is None:
+            estimator.set_params(**{path: seed})
+        elif hasattr(value, "get_n_splits"):
+            seed_splitter(value, seed)
+    return estimator
+
+
+def request_metadata(estimator: Any, names: Collection[str]) -> None:
+    """Make each part whose ``fit`` takes one of ``names`` ask for it, unless it has declined.
+
+    A name with a prefix, such as ``svc__sample_weight``, goes to that part alone.
+    """
+    with config_context(enable_metadata_routing=True):
+        for prefix, part in parts(estimator).items():
+            for name in names:
+                argument = name.removeprefix(prefix)
+                if not (hasattr(part, "set_fit_request") and has_fit_parameter(part, argument)):
+                    continue
+                routing = _routing(part)
+                requests = routing.fit.requests if isinstance(routing, MetadataRequest) else {}
+                if requests.get(name) is None:
+                    part.set_fit_request(**{argument: True if argument == name else name})
+
+
+def consumed(estimator: Any, method: str, names: Collection[str]) -> list[str]:
+    """Return those of ``names`` that ``method`` takes or passes on."""
+    routing = _routing(estimator) if names else None
+    return [] if routing is None else sorted(routing.consumes(method, list(names)))
+
+
+def _routing(estimator: Any) -> Any:
+    try:
+        with config_context(enable_metadata_routing=True):
+            return get_routing_for_object(estimator)
+    except NotImplementedError:  # AdaBoost, alone or nested, has no routing
+        return None

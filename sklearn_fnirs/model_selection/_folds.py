@@ -1,0 +1,78 @@
+"""The ``cv`` argument of a study, as folds for any labelling."""
+
+from copy import deepcopy
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from sklearn_fnirs._validation import Indices, check_option
+from sklearn_fnirs.model_selection._cohort import Cohort
+from sklearn_fnirs.model_selection._estimators import seed_splitter
+from sklearn_fnirs.model_selection._split import (
+    MIXED,
+    Folds,
+    LeavePairOut,
+    pair_folds,
+    subject_labels,
+)
+
+LEAVE_ONE_SITE_OUT = "leave-one-site-out"
+
+
+class FoldMaker:
+    """Builds the folds anew from each labelling, so that permuted folds stay balanced."""
+
+    def __init__(self, cv: Any, cohort: Cohort, seed: int) -> None:
+        if cv is None:
+            cv = LeavePairOut()
+        elif isinstance(cv, str):
+            check_option("cv", cv, [LEAVE_ONE_SITE_OUT])
+            if cohort.sites.max() == 0:
+                raise ValueError(f"cv={cv!r} needs two or more sites: pass them as strata=.")
+            cv = PredefinedSplit(cohort.sites)
+        elif isinstance(cv, Integral) and cohort.groups is not None:
+            cv = StratifiedGroupKFold(cv)
+        self.cv = deepcopy(check_cv(cv, cohort.codes, classifier=True))
+        seed_splitter(self.cv, seed)
+        self.cohort = cohort
+        # scikit-learn's own splitters warn when they get groups that they do not use.
+        ignores_groups = type(self.cv).__module__.startswith("sklearn.") and not (
+            get_routing_for_object(self.cv).consumes("split", ["groups"])
+        )
+        self.groups = None if ignores_groups else cohort.groups
+        self.observed = self(cohort.codes)
+        self._check(self.observed)
+
+    def __call__(self, codes: Indices) -> Folds:
+        cv = self.cv
+        if isinstance(getattr(cv, "random_state", None), np.random.RandomState):
+            cv = deepcopy(cv)  # or the folds would depend on which labellings came before
+        if type(cv) is LeavePairOut:
+            return pair_folds(codes, self.cohort.subjects, cv.random_state)
+        rows = np.arange(len(codes))
+        splits = cv.split(self.cohort.X, self.cohort.classes[codes], self.groups)
+        return [(rows[train], rows[test]) for train, test in splits if len(test)]
+
+    def _check(self, folds: Folds) -> None:
+        codes, subjects = self.cohort.codes, self.cohort.subjects
+        if not folds:
+            raise ValueError("cv gives no folds. A generator of splits can be used only once.")
+        # Rows of one subject give away the label only when it belongs to the subject.
+        whole = (subject_labels(codes, subjects) != MIXED).all()
+        units = subjects if whole else np.arange(len(codes))
+        for number, (train, test) in enumerate(folds):
+            if np.isin(units[test], units[train]).any():
+                raise ValueError(
+                    f"Fold {number} of cv has the same {'subject' if whole else 'sample'} in "
+                    "training and test, which leaks its label. Use LeavePairOut, a number of "
+                    "folds or a splitter that respects groups."
+                )
+            if len(np.unique(codes[train])) < 2:
+                raise ValueError(
+                    f"Fold {number} of cv has only one class to train on. Use a stratified "
+                    "splitter such as LeavePairOut; to leave a site out, the others must hold "
+                    "both classes."
+                )

@@ -1,0 +1,160 @@
+"""The one scheduler: numbered tasks on any joblib backend, with progress and checkpoints."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psutil
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from threadpoolctl import ThreadpoolController
+
+from sklearn_fnirs._validation import Floats, Indices, check_option
+from sklearn_fnirs.model_selection._checkpoint import Checkpoint
+
+Task = Callable[[int], Floats]
+ProgressOption = bool | str | Callable[[int, int], object]
+
+SECONDS_PER_BATCH = 0.2  # long enough to hide dispatch, short enough for Ctrl-C
+MAX_HOURS = 24
+
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """Limit BLAS to one thread: small fits are faster so, and round alike for any ``n_jobs``."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def refuse_absurd_job(
+    n_fits: int, n_values: int, *, compiled: bool, n_jobs: int | None, advice: str
+) -> None:
+    """Refuse what cannot finish within ``MAX_HOURS`` even at top speed, or cannot be held."""
+    n_workers = effective_n_jobs(n_jobs)
+    hours = n_fits * (1e-4 if compiled else 1e-3) / n_workers / 3600
+    if hours > MAX_HOURS:
+        raise ValueError(
+            f"This study needs {n_fits:,} fits, at least {hours:,.0f} hours on {n_workers} "
+            f"core(s); the limit is {MAX_HOURS}. {advice}, or use more cores with n_jobs."
+        )
+    needed, available = 3 * 8 * n_values, psutil.virtual_memory().available
+    if needed > available:
+        raise ValueError(
+            f"The results of this study need {needed / 2**30:,.1f} GiB, and "
+            f"{available / 2**30:,.1f} GiB are free. {advice}."
+        )
+
+
+def run_tasks(
+    task: Task,
+    n_tasks: int,
+    observed: Floats,
+    *,
+    title: str,
+    prefer_threads: bool,
+    n_jobs: int | None,
+    progress: ProgressOption,
+    checkpoint: Checkpoint | None,
+) -> Floats:
+    """Return ``task(0)`` to ``task(n_tasks - 1)``, each of the shape of ``observed``.
+
+    A task depends on its number alone, so order, batching and resuming cannot change a result.
+    """
+    values, done = np.empty((n_tasks, *observed.shape)), np.zeros(n_tasks, dtype=bool)
+    if checkpoint:
+        checkpoint.restore(observed, values, done)
+    n_done = int(done.sum())
+    if n_done == n_tasks:
+        return values
+    batches = _run_batches(task, np.flatnonzero(~done), n_jobs, prefer_threads)
+    with _progress_bar(progress, title, n_done, n_tasks) as show, closing(batches):
+        try:
+            for indices, results in batches:
+                values[indices] = results
+                done[indices] = True
+                n_done += len(indices)
+                if checkpoint:
+                    checkpoint.save(values, done)
+                show(n_done, n_tasks)
+        finally:
+            if checkpoint:
+                checkpoint.save(values, done, now=True)
+    return values
+
+
+def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: bool) -> Any:
+    n_workers = effective_n_jobs(n_jobs)
+    backend = get_active_backend()[0]
+    shipped = _ship(task, backend.client) if hasattr(backend, "client") else task
+    batch_size = 1
+
+    def calls() -> Iterator[Any]:
+        start = 0
+        while start < len(todo):
+            # Batches shrink towards the end, so that all workers finish together.
+            size = max(1, min(batch_size, (len(todo) - start) // (2 * n_workers)))
+            yield delayed(_run_batch)(shipped, todo[start : start + size])
+            start += size
+
+    outputs = Parallel(
+        n_workers,
+        # The "multiprocessing" backend hands nothing back before the end.
+        backend=None if backend.supports_return_generator else "loky",
+        prefer="threads" if prefer_threads else None,
+        batch_size=1,
+        return_as="generator_unordered",
+    )(calls())
+    try:
+        for indices, results, seconds in outputs:
+            batch_size = int(SECONDS_PER_BATCH * len(indices) / max(seconds, 1e-6))
+            yield indices, results
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib counts the cancelled tasks aloud
+            outputs.close()
+
+
+def _ship(task: Task, client: Any) -> Any:
+    """Put the task and its data on a Dask cluster, from where each worker fetches it once.
+
+    Scattered data would die with the worker that holds it; the result of a call is made again.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_study_data, task, pure=False)
+
+
+def _study_data(task: Task) -> Task:
+    return task
+
+
+def _run_batch(task: Any, indices: Indices) -> tuple[Indices, Floats, float]:
+    if not callable(task):  # with one worker, joblib runs here and Dask's future stays a future
+        task = task.result()
+    start = time.perf_counter()
+    with one_blas_thread():
+        results = np.array([task(index) for index in indices.tolist()])
+    return indices, results, time.perf_counter() - start
+
+
+@contextmanager
+def _progress_bar(
+    progress: ProgressOption, title: str, n_done: int, n_tasks: int
+) -> Iterator[Callable[[int, int], object]]:
+    if callable(progress):
+        yield progress
+        return
+    check_option("progress", progress, ["auto", True, False])
+    console = Console(stderr=True)
+    if not (console.is_terminal or console.is_jupyter if progress == "auto" else progress):
+        yield lambda *_: None
+        return
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left"
+    with Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=False) as bar:
+        row = bar.add_task(title, total=n_tasks, completed=n_done)
+        yield lambda completed, _: bar.update(row, completed=completed)
