@@ -1,5 +1,7 @@
 """Intervals from a Bayesian bootstrap over subjects."""
 
+import warnings
+
 import numpy as np
 
 from sklearn_fnirs._validation import Floats, Indices
@@ -49,12 +51,9 @@ def bootstrap_intervals(
         weights = rng.standard_gamma(shape, (step, len(shape)))[:, subjects] * size
         draws.append(weighted_measures(truth, calls, proba, weights, prior))
     tails = [(1 - confidence) / 2, (1 + confidence) / 2]
-    # A draw can round a rate to exactly 1, which leaves its likelihood ratio undefined.
-    return {
-        name: np.quantile(
-            np.nan_to_num(np.concatenate([draw[name] for draw in draws]), nan=np.finfo(float).max),
-            tails,
-            axis=0,
-        )
-        for name in draws[0]
-    }
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN")  # an undefined measure has no interval
+        return {
+            name: np.nanquantile(np.concatenate([draw[name] for draw in draws]), tails, axis=0)
+            for name in draws[0]
+        }

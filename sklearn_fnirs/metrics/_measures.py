@@ -15,6 +15,11 @@ def divide(numerator: ArrayLike, denominator: ArrayLike, undefined: ArrayLike = 
     return np.where(zero, undefined, np.divide(numerator, np.where(zero, 1, denominator)))
 
 
+def _weigh(values: Floats, shares: Floats | float) -> Floats:
+    """Multiply, so that the undefined rate of an absent class counts for nothing."""
+    return np.where(shares == 0, 0, values * shares)
+
+
 def diagnostic_rates(
     sensitivity: Floats, specificity: Floats, prevalence: Floats | float, *, fill: bool = False
 ) -> dict[str, Floats]:
@@ -23,8 +28,8 @@ def diagnostic_rates(
     With ``fill``, an undefined PPV or NPV takes its no-information value. Permutation tests need
     that, since NaN never reaches the observed value and would fake a small p-value.
     """
-    found, cleared = sensitivity * prevalence, specificity * (1 - prevalence)
-    missed, alarms = (1 - sensitivity) * prevalence, (1 - specificity) * (1 - prevalence)
+    found, cleared = _weigh(sensitivity, prevalence), _weigh(specificity, 1 - prevalence)
+    missed, alarms = prevalence - found, (1 - prevalence) - cleared
     ppv = divide(found, found + alarms, prevalence if fill else np.nan)
     npv = divide(cleared, cleared + missed, 1 - prevalence if fill else np.nan)
     balanced = (sensitivity + specificity) / 2
@@ -65,7 +70,7 @@ def weighted_measures(
         measures["lr_positive"] = divide(sensitivity, 1 - specificity)
         measures["lr_negative"] = divide(1 - sensitivity, specificity)
     else:
-        measures = {"recall": recall, "accuracy": recall @ prior}
+        measures = {"recall": recall, "accuracy": _weigh(recall, prior).sum(axis=1)}
         measures["balanced_accuracy"] = recall.mean(axis=1)
     if proba is None:
         return measures | {
@@ -73,8 +78,8 @@ def weighted_measures(
         }
     columns = [1] if len(prior) == 2 else range(len(prior))
     measures["auc"] = np.mean([_auc(truth == c, proba[:, c], weights) for c in columns], axis=0)
-    measures["log_loss"] = class_means(log_losses(truth, proba)) @ prior
-    measures["brier"] = class_means(brier_losses(truth, proba)) @ prior
+    measures["log_loss"] = _weigh(class_means(log_losses(truth, proba)), prior).sum(axis=1)
+    measures["brier"] = _weigh(class_means(brier_losses(truth, proba)), prior).sum(axis=1)
     return measures
 
 

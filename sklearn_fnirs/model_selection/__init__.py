@@ -5,6 +5,9 @@ from sklearn_fnirs.model_selection._accuracy_map import (
     RegionComparison,
     channel_accuracy_map,
 )
+from sklearn_fnirs.model_selection._bias_audit import BiasAudit, bias_audit
+from sklearn_fnirs.model_selection._covariates import CovariateResult, covariate_test
+from sklearn_fnirs.model_selection._operating_point import OperatingPointClassifier
 from sklearn_fnirs.model_selection._permutation_test import PermutationResult, permutation_test
 from sklearn_fnirs.model_selection._prevalence import PrevalenceResult, prevalence_study
 from sklearn_fnirs.model_selection._pursuit_results import PursuitComparison, PursuitSweep
@@ -18,13 +21,18 @@ from sklearn_fnirs.model_selection._split import LeavePairOut
 
 __all__ = [
     "AccuracyMap",
+    "BiasAudit",
+    "CovariateResult",
     "LeavePairOut",
+    "OperatingPointClassifier",
     "PermutationResult",
     "PrevalenceResult",
     "PursuitComparison",
     "PursuitSweep",
     "RegionComparison",
+    "bias_audit",
     "channel_accuracy_map",
+    "covariate_test",
     "permutation_test",
     "prevalence_study",
     "pursuit_comparison",

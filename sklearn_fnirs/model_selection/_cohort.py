@@ -46,7 +46,8 @@ class Cohort:
 
 def has_data(X: Floats, per_channel: bool) -> NDArray[np.bool_]:
     """Return which samples are not all NaN, in each channel or in one column for all."""
-    return ~np.isnan(X).reshape(len(X), X.shape[1] if per_channel else 1, -1).all(axis=2)
+    missing = np.isnan(X).reshape(len(X), X.shape[1] if per_channel else 1, -1)
+    return ~np.asarray(missing.all(axis=2))
 
 
 def read_samples(X: Any) -> Floats:

@@ -1,12 +1,9 @@
 """Looking inside a user's estimator, and preparing a copy of it for a study."""
 
-from collections.abc import Collection
 from typing import Any
 
-from sklearn import clone, config_context
+from sklearn import clone
 from sklearn.base import is_classifier
-from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_fnirs.model_selection._split import LeavePairOut
 
@@ -61,34 +58,3 @@ def seeded(estimator: Any, seed: int) -> Any:
         elif hasattr(value, "get_n_splits"):
             seed_splitter(value, seed)
     return estimator
-
-
-def request_metadata(estimator: Any, names: Collection[str]) -> None:
-    """Make each part whose ``fit`` takes one of ``names`` ask for it, unless it has declined.
-
-    A name with a prefix, such as ``svc__sample_weight``, goes to that part alone.
-    """
-    with config_context(enable_metadata_routing=True):
-        for prefix, part in parts(estimator).items():
-            for name in names:
-                argument = name.removeprefix(prefix)
-                if not (hasattr(part, "set_fit_request") and has_fit_parameter(part, argument)):
-                    continue
-                routing = _routing(part)
-                requests = routing.fit.requests if isinstance(routing, MetadataRequest) else {}
-                if requests.get(name) is None:
-                    part.set_fit_request(**{argument: True if argument == name else name})
-
-
-def consumed(estimator: Any, method: str, names: Collection[str]) -> list[str]:
-    """Return those of ``names`` that ``method`` takes or passes on."""
-    routing = _routing(estimator) if names else None
-    return [] if routing is None else sorted(routing.consumes(method, list(names)))
-
-
-def _routing(estimator: Any) -> Any:
-    try:
-        with config_context(enable_metadata_routing=True):
-            return get_routing_for_object(estimator)
-    except NotImplementedError:  # AdaBoost, alone or nested, has no routing
-        return None

@@ -1,20 +1,18 @@
 """From a labelling and its folds to held-out predictions, for any classifier."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn import clone, config_context, get_config
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_fnirs._validation import Floats, Indices
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._cohort import Cohort
-from sklearn_fnirs.model_selection._estimators import consumed, parts, request_metadata
+from sklearn_fnirs.model_selection._estimators import parts
+from sklearn_fnirs.model_selection._metadata import RoutedEstimator, take_rows
 from sklearn_fnirs.model_selection._split import Folds
 
 
@@ -60,48 +58,6 @@ def response_method(estimator: Any) -> str | None:
     return next((name for name in methods if hasattr(estimator, name)), None)
 
 
-def take_rows(value: Any, rows: Indices, n_samples: int) -> Any:
-    """Slice metadata that has a row per sample, and pass anything else on."""
-    if getattr(value, "shape", ())[:1] != (n_samples,):
-        return value
-    return value.iloc[rows] if hasattr(value, "iloc") else value[rows]
-
-
-class RoutedEstimator:
-    """An estimator that gets the metadata it takes, whether or not the user enabled routing."""
-
-    def __init__(self, estimator: Any, metadata: Mapping[str, Any]) -> None:
-        self.template = clone(estimator)
-        names = [name for name, value in metadata.items() if value is not None]
-        request_metadata(self.template, names)
-        methods = ("fit", "predict", "predict_proba", "decision_function")
-        self.names = {method: consumed(self.template, method, names) for method in methods}
-        self.config = get_config()  # it belongs to a thread, so workers need a copy
-        self.config["enable_metadata_routing"] |= any(self.names.values())
-        if not self.names["fit"]:
-            self.names["fit"] = [name for name in names if has_fit_parameter(estimator, name)]
-        unused = set(names).difference(["groups"], *self.names.values())
-        if unused:
-            raise ValueError(
-                f"No step of the estimator takes {sorted(unused)}. Remove it from params, or add "
-                "the step that needs it."
-            )
-
-    def fit(self, X: Any, y: Any, metadata: Mapping[str, Any]) -> Any:
-        """Return a fitted copy."""
-        model = clone(self.template)
-        with config_context(**self.config):
-            model.fit(X, y, **{name: metadata[name] for name in self.names["fit"]})
-        return model
-
-    def call(self, model: Any, method: str, X: Any, metadata: Mapping[str, Any]) -> Any:
-        """Return what a prediction method of a fitted copy returns."""
-        with config_context(**self.config):
-            return getattr(model, method)(
-                X, **{name: metadata[name] for name in self.names[method]}
-            )
-
-
 class GenericRoute:
     """Clones, fits and predicts, once per fold and model."""
 
@@ -135,14 +91,14 @@ class GenericRoute:
                 rows = train if self.trains_on_empty else train[usable[train]]
                 slots = start + np.flatnonzero(usable[test])
                 if len(slots) and len(np.unique(codes[rows])) > 1:
-                    model = self._fit(index, rows, codes)
+                    model = self.fit(index, rows, codes)
                     scores[slots, index], calls[slots, index] = self._predict(
                         model, index, test[usable[test]], rows
                     )
             start += len(test)
         return Predictions(scores, calls)
 
-    def inputs(self, index: int, rows: Indices, train: Indices) -> tuple[Any, dict[str, Any]]:
+    def _inputs(self, index: int, rows: Indices, train: Indices) -> tuple[Any, dict[str, Any]]:
         """Return the samples and the metadata that model number ``index`` sees of ``rows``."""
         cohort = self.cohort
         X = cohort.X[rows, index : index + 1] if self.per_channel else cohort.X[rows]
@@ -152,18 +108,18 @@ class GenericRoute:
             X = X.reshape(len(X), -1)
         elif cohort.columns is not None and X.ndim == 2:
             X = pd.DataFrame(X, columns=cohort.columns)
-        n_samples = len(cohort.X)
-        return X, {name: take_rows(value, rows, n_samples) for name, value in self.metadata.items()}
+        return X, take_rows(self.metadata, rows, len(cohort.X))
 
-    def _fit(self, index: int, rows: Indices, codes: Indices) -> Any:
-        X, metadata = self.inputs(index, rows, rows)
+    def fit(self, index: int, rows: Indices, codes: Indices) -> Any:
+        """Return model number ``index``, fitted on ``rows``."""
+        X, metadata = self._inputs(index, rows, rows)
         return self.estimator.fit(X, self.cohort.classes[codes[rows]], metadata)
 
     def _predict(
         self, model: Any, index: int, rows: Indices, train: Indices
     ) -> tuple[Floats, Indices]:
         classes = self.cohort.classes
-        inputs = self.inputs(index, rows, train)
+        inputs = self._inputs(index, rows, train)
         calls = classes.searchsorted(self.estimator.call(model, "predict", *inputs))
         if self.method is None:
             return np.eye(len(classes))[calls], calls
@@ -179,7 +135,7 @@ class GenericRoute:
         """Find out by one fit, since few estimators declare that they take 3-D input."""
         index = int(self.usable.sum(axis=0).argmax())
         try:
-            self._fit(index, np.flatnonzero(self.usable[:, index]), self.cohort.codes)
+            self.fit(index, np.flatnonzero(self.usable[:, index]), self.cohort.codes)
         except ValueError as error:
             first = _first_step(self.estimator.template)
             if self.per_channel or not get_tags(first).input_tags.three_d_array:

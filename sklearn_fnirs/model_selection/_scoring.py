@@ -44,8 +44,7 @@ class PooledScorer:
         scoring = "accuracy" if scoring is None else scoring
         if not (isinstance(scoring, str) or callable(scoring)):
             raise TypeError(f"scoring must be one name or one scorer, got {scoring!r}.")
-        self.name = scoring if isinstance(scoring, str) else getattr(scoring, "__name__", None)
-        self.name = self.name or repr(scoring)
+        self.name: str = getattr(scoring, "__name__", str(scoring))
         self.prevalence = None
         if isinstance(scoring, DiagnosticScorer) and scoring.measure in RATES:
             pos_label = pos_label if scoring.pos_label is None else scoring.pos_label

@@ -1,0 +1,189 @@
+"""How well do age, sex or site alone predict the label?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from sklearn_fnirs._validation import Floats, Indices, check_number
+from sklearn_fnirs.metrics._measures import divide
+from sklearn_fnirs.model_selection._checkpoint import resolve_seed
+from sklearn_fnirs.model_selection._cohort import read_cohort
+from sklearn_fnirs.model_selection._design import max_statistic_pvalue, permutation_pvalue
+from sklearn_fnirs.model_selection._folds import FoldMaker
+from sklearn_fnirs.model_selection._scheduler import ProgressOption
+from sklearn_fnirs.model_selection._scoring import PooledScorer
+from sklearn_fnirs.model_selection._split import Folds
+from sklearn_fnirs.model_selection._study import CrossValidation, run_study
+
+TOGETHER = "all together"
+_MAX_COLUMNS = 100
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CovariateResult:
+    """What :func:`covariate_test` returns.
+
+    Attributes
+    ----------
+    score, pvalue : float
+        The balanced accuracy of all covariates together, and its p-value.
+    table : DataFrame
+        ``balanced_accuracy``, ``pvalue`` and ``pvalue_corrected`` (family-wise, over the rows) for
+        all covariates together and then for each alone.
+    predictive : tuple of str
+        The covariates whose corrected p-value is at most ``alpha``. All of them, if they pass
+        only together; empty if nothing passes.
+    scheme, notes, random_state
+        As in :class:`PermutationResult`.
+    """
+
+    score: float
+    pvalue: float
+    table: pd.DataFrame
+    predictive: tuple[str, ...]
+    scheme: str
+    notes: tuple[str, ...]
+    random_state: int
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a copy of ``table``."""
+        return self.table.copy()
+
+    def __repr__(self) -> str:
+        lines = [self.table.to_string(float_format="{:.3f}".format), *self.notes]
+        if self.predictive:
+            lines.insert(0, f"The label can be predicted from {', '.join(self.predictive)}")
+        return "\n".join(lines)
+
+
+def covariate_test(
+    covariates: Any,
+    y: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    cv: Any = None,
+    n_permutations: int = 1000,
+    alpha: float = 0.05,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    progress: ProgressOption = "auto",
+) -> CovariateResult:
+    """Test how well the covariates alone, without any recording, predict the label.
+
+    Where they do, a classifier can succeed by recognising them. The model is a linear
+    discriminant with equal priors, cross-validated and tested as in :func:`permutation_test`.
+
+    Parameters
+    ----------
+    covariates : DataFrame, dict or array-like of shape (n_samples, n_covariates)
+        Numbers such as age, and text or categories such as sex and site. Pass numbered sites as
+        text or categories. A missing value counts as an average one.
+    y : array-like of shape (n_samples,)
+        The labels.
+    groups, cv, n_permutations, alpha, n_jobs, random_state, progress
+        As in :func:`permutation_test`.
+    strata : array-like of shape (n_samples,), optional
+        Permute within these. To test the site itself, make it a covariate and leave this out.
+
+    Returns
+    -------
+    CovariateResult
+    """
+    check_number("alpha", alpha, 1e-9, 1)
+    frame = pd.DataFrame(covariates).infer_objects()
+    if frame.empty or len(frame) != np.size(y):
+        raise ValueError(f"covariates has shape {frame.shape}; it needs a row for each label.")
+    names = [str(name) for name in frame]
+    blocks = [_encode(column) for _, column in frame.items()]
+    widths = [block.shape[1] for block in blocks]
+    if sum(widths) > _MAX_COLUMNS:
+        raise ValueError(
+            f"The covariates have {sum(widths)} numbers and categories, and the limit is "
+            f"{_MAX_COLUMNS}. Leave out {names[np.argmax(widths)]!r}, or make it numeric."
+        )
+    cohort = read_cohort(np.hstack(blocks), y, groups, strata, None)
+    columns = np.arange(sum(widths))
+    subsets = [columns, *np.split(columns, np.cumsum(widths)[:-1])]
+    seed = resolve_seed(random_state, None)
+    analysis = CrossValidation(
+        DiscriminantRoute(cohort.X, len(cohort.classes), subsets),
+        FoldMaker(cv, cohort, seed),
+        PooledScorer("balanced_accuracy", cohort.classes, None, "predict_proba"),
+        np.ones((len(frame), len(subsets)), dtype=bool),
+    )
+    scores, _, null, design, notes = run_study(
+        "covariate_test",
+        analysis,
+        None,
+        n_permutations=n_permutations,
+        level=alpha,
+        goal="a significant result",
+        seed=seed,
+        n_jobs=n_jobs,
+        checkpoint=None,
+        progress=progress,
+    )
+    pvalue, corrected = permutation_pvalue(scores, null), max_statistic_pvalue(scores, null)
+    together, *alone = corrected <= alpha
+    predictive = [name for name, passes in zip(names, alone, strict=True) if passes]
+    return CovariateResult(
+        score=float(scores[0]),
+        pvalue=float(pvalue[0]),
+        table=pd.DataFrame(
+            {"balanced_accuracy": scores, "pvalue": pvalue, "pvalue_corrected": corrected},
+            index=pd.Index([TOGETHER, *names], name="covariate"),
+        ),
+        predictive=tuple(predictive or (names if together else ())),
+        scheme=design.scheme,
+        notes=notes,
+        random_state=seed,
+    )
+
+
+def _encode(column: pd.Series) -> Floats:
+    """Return a number as z-scores, and a category as centred indicators. No label is used."""
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.astype(float).replace([np.inf, -np.inf], np.nan)
+        return ((values - values.mean()) / (values.std() or 1)).fillna(0).to_numpy()[:, None]
+    indicators = pd.get_dummies(column, dtype=float)
+    # A category that occurs once, such as a name, can never be learned.
+    indicators = indicators.loc[column.notna().to_numpy(), indicators.sum() > 1]
+    encoded = np.zeros((len(column), max(indicators.shape[1], 1)))
+    encoded[column.notna().to_numpy(), : indicators.shape[1]] = indicators - indicators.mean()
+    return encoded
+
+
+class DiscriminantRoute:
+    """A ridge linear discriminant with equal priors, solved for all folds at once.
+
+    Each model sees one subset of the columns.
+    """
+
+    releases_gil = True
+
+    def __init__(self, X: Floats, n_classes: int, subsets: list[Indices]) -> None:
+        self.X, self.n_classes, self.subsets = X, n_classes, subsets
+
+    def predict_folds(self, codes: Indices, folds: Folds) -> Floats:
+        """Return the probabilities for the test rows of all folds."""
+        X = self.X
+        trained = np.array([np.bincount(train, minlength=len(X)) for train, _ in folds], float)
+        members = trained[:, None] * (codes == np.arange(self.n_classes)[:, None])
+        sizes = members.sum(axis=2, keepdims=True)
+        sums = members @ X
+        means = divide(sums, sizes, 0.0)  # (fold, class, column)
+        scatter = np.array([(X.T * weights) @ X for weights in trained]) - sums.mT @ means
+        covariance = (scatter + np.eye(X.shape[1])) / sizes.sum(axis=1, keepdims=True)
+        fold_of = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        gaps = X[np.concatenate([test for _, test in folds]), None] - means[fold_of] / 2
+        logits = []
+        for subset in self.subsets:
+            slopes = np.linalg.solve(covariance[:, subset[:, None], subset], means[..., subset].mT)
+            logits.append((gaps[..., subset] * slopes.mT[fold_of]).sum(axis=2))
+        seen = sizes.mT[fold_of] > 0
+        return softmax(np.where(seen, np.stack(logits, axis=1), -np.inf), axis=2)
