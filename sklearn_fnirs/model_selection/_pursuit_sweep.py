@@ -1,6 +1,7 @@
 """Cross-validated rates of projection pursuit against the number of components."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_fnirs._images import is_image
 from sklearn_fnirs._pursuit_path import (
@@ -29,6 +29,7 @@ from sklearn_fnirs._validation import (
 )
 from sklearn_fnirs.decomposition import GroupICA
 from sklearn_fnirs.model_selection._pursuit_results import PursuitSweep
+from sklearn_fnirs.model_selection._scheduler import ProgressOption, run_tasks
 from sklearn_fnirs.pursuit import ProjectionPursuitClassifier
 
 _MAX_IMAGE_READS = 5000
@@ -45,6 +46,7 @@ def pursuit_sweep(
     cv: Any = None,
     pos_label: Any = None,
     n_jobs: int | None = None,
+    progress: ProgressOption = "auto",
 ) -> PursuitSweep:
     """Cross-validate detection, false-alarm and overall rates against the number of components.
 
@@ -73,6 +75,8 @@ def pursuit_sweep(
         The patients' label, if the classifier does not name it and the labels are not 0/1.
     n_jobs : int or None
         Folds run at once. The result does not depend on it.
+    progress : bool, "auto" or callable, default="auto"
+        Show a progress bar; "auto" does so in a terminal or a notebook.
 
     Returns
     -------
@@ -103,20 +107,27 @@ def pursuit_sweep(
     if not steps:
         X = validate_epochs(clone(classifier), X, reset=True)
 
-    outcomes = Parallel(n_jobs)(
-        delayed(_run_fold)(steps, classifier, X, positive, inner_groups, fold, sizes, rates)
-        for fold in folds
+    lengths = [len(test) for _, test in folds]
+    outcomes = run_tasks(
+        partial(_run_fold, steps, classifier, X, positive, inner_groups, folds, sizes, rates),
+        len(folds),
+        np.empty((max(lengths), len(sizes), len(rates) + 2)),
+        title="Folds",
+        prefer_threads=not steps,
+        n_jobs=n_jobs,
+        progress=progress,
+        checkpoint=None,
     )
-    alarms, used, separations = (np.concatenate(parts) for parts in zip(*outcomes, strict=True))
+    table = np.concatenate([rows[:n] for rows, n in zip(outcomes, lengths, strict=True)])
     return PursuitSweep(
         n_components=np.array(sizes),
         false_alarm_rates=rates,
         pos_label=pos_label,
         samples=samples,
         positive=positive[samples],
-        alarms=alarms,
-        n_components_used=used,
-        inner_separation=separations,
+        alarms=table[..., 2:] > 0,
+        n_components_used=table[..., 0].astype(np.intp),
+        inner_separation=table[..., 1],
         ica_saw_test_subjects=ica_saw,
     )
 
@@ -181,11 +192,13 @@ def _run_fold(
     X: Any,
     positive: NDArray[np.bool_],
     groups: Indices | None,
-    fold: tuple[Indices, Indices],
+    folds: list[tuple[Indices, Indices]],
     sizes: list[int],
     rates: Floats,
-) -> tuple[NDArray[np.bool_], Indices, Floats]:
-    train, test = fold
+    number: int,
+) -> Floats:
+    """Return, by test sample and M: the M used, the inner index, and the margin at each rate."""
+    train, test = folds[number]
     X_train, X_test = take_samples(X, train), take_samples(X, test)
     if steps:
         features, shapes = clone(make_pipeline(*steps)), clone(classifier)
@@ -200,7 +213,9 @@ def _run_fold(
         cv=classifier.cv,
         sizes=sizes,
     )
-    alarms = path.directions.project(X_test)[:, :, None] > path.thresholds(rates)
-    separations = np.full(len(sizes), np.nan) if classifier.cv is None else path.separations()
-    repeat = (len(test), 1)
-    return alarms, np.tile(path.directions.sizes, repeat), np.tile(separations, repeat)
+    # The scheduler wants one shape from all folds, so the smaller ones leave rows unused.
+    table = np.zeros((max(len(rows) for _, rows in folds), len(sizes), len(rates) + 2))
+    table[..., 0] = path.directions.sizes
+    table[..., 1] = np.nan if classifier.cv is None else path.separations()
+    table[: len(test), :, 2:] = path.directions.project(X_test)[..., None] - path.thresholds(rates)
+    return table

@@ -1,0 +1,8 @@
+"""Selectors of time points and voxels."""
+
+from sklearn_fnirs.feature_selection._masks import RegionalMask, StepwiseMask
+
+__all__ = [
+    "RegionalMask",
+    "StepwiseMask",
+]
