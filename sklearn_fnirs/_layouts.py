@@ -49,3 +49,30 @@ def optode_positions(modes: Sequence[str]) -> Floats:
 def channel_positions(modes: Sequence[str]) -> Floats:
     """Return the (x, y) midpoint of each channel, in metres, for probes side by side."""
     return optode_positions(modes).mean(axis=1)
+
+
+def optode_numbers(modes: Sequence[str]) -> Indices:
+    """Return each channel's source and detector number, ``(n_channels, 2)``, as MNE counts them."""
+    probes, used = [], np.zeros(2, dtype=np.intp)
+    for mode in modes:
+        optodes = channel_optodes(mode)
+        place = optodes[..., 0] * grid_shape(mode)[1] + optodes[..., 1]
+        probes.append(used + place // 2 + 1)
+        used = probes[-1].max(axis=0)
+    return np.concatenate(probes)
+
+
+def flatten_positions(points: Floats) -> Floats | None:
+    """Return (x, y) at which to draw 3-D points, or None if they are not all known."""
+    if not np.isfinite(points).all() or not np.ptp(points, axis=0).any():
+        return None
+    if not np.ptp(points[:, 2]):
+        return points[:, :2]
+    radius = np.linalg.norm(points, axis=1)
+    if radius.min() > 0.04 and radius.max() < 0.2:
+        # On a head around the origin: seen from above, distances from the vertex kept.
+        arc = np.arccos(points[:, 2] / radius) * radius.mean()
+        angle = np.arctan2(points[:, 1], points[:, 0])
+        return arc[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    centred = points - points.mean(axis=0)
+    return centred @ np.linalg.svd(centred)[2][:2].T

@@ -1,7 +1,13 @@
 """How continuous recordings become epochs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sklearn_fnirs._validation import check_number, check_option
+from sklearn_fnirs.preprocessing._time import check_baseline, check_window
+
+MARKS = ("auto", "onsets", "pairs")
 
 
 @dataclass(frozen=True)
@@ -32,12 +38,14 @@ class Preprocessing:
     motion_correction : bool, default=False
         Apply MNE's temporal derivative distribution repair.
     reject_amplitude : float, optional
-        Reject a block whose peak-to-peak amplitude exceeds this in a good channel, in the units
-        of the study (µM, or mM·mm for Hitachi's haemoglobin exports).
+        Reject a block whose peak-to-peak amplitude exceeds this in a good channel, in µM (or
+        the file's own unit, if it states none).
     reject_movement : bool, default=False
         Reject blocks in which the device marked a movement.
+    min_coupling : float, optional
+        Mark a channel as bad if its scalp coupling index is below this. Needs raw light.
     ppf : float, default=6.0
-        Partial path length factor of the Beer-Lambert law.
+        Partial path length factor, for the Beer-Lambert law and for Hitachi's mM·mm.
     """
 
     preset: str = "auto"
@@ -51,4 +59,39 @@ class Preprocessing:
     motion_correction: bool = False
     reject_amplitude: float | None = None
     reject_movement: bool = False
+    min_coupling: float | None = None
     ppf: float = 6.0
+
+    def __post_init__(self) -> None:
+        check_option("preset", self.preset, ["auto", "block", "event"])
+        check_option("chromophore", self.chromophore, [None, "hbo", "hbr", "hbt", "both"])
+        check_option("marks", self.marks, MARKS)
+        check_option("mean_correction", self.mean_correction, [None, False, True])
+        check_option("motion_correction", self.motion_correction, [False, True])
+        check_option("reject_movement", self.reject_movement, [False, True])
+        check_number("ppf", self.ppf, 1e-3)
+        for name, high in {"lowpass": 1e4, "reject_amplitude": 1e30, "min_coupling": 1}.items():
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0, high)
+        # One spelling for each value, so that options compare equal after a trip through JSON.
+        if self.window is not None:
+            object.__setattr__(self, "window", check_window("window", self.window))
+        if self.baseline is not None:
+            object.__setattr__(self, "baseline", check_baseline("baseline", self.baseline))
+        if self.conditions is not None:
+            names = [self.conditions] if isinstance(self.conditions, str | int) else self.conditions
+            object.__setattr__(self, "conditions", tuple(dict.fromkeys(map(str, names))) or None)
+
+    def changed(self) -> dict[str, Any]:
+        """Return the options that differ from their defaults."""
+        defaults = asdict(Preprocessing())
+        return {name: value for name, value in asdict(self).items() if value != defaults[name]}
+
+    def require_no_continuous_step(self, data: str) -> None:
+        """Refuse the options that would be without effect on ``data`` that are already cut."""
+        usable = {"window", "baseline", "conditions", "chromophore", "lowpass", "mean_correction"}
+        if idle := sorted(self.changed().keys() - usable - {"reject_amplitude"}):
+            raise ValueError(
+                f"{idle[0]} needs continuous recordings, and these are {data}. Leave it out; "
+                "window, baseline and lowpass do apply."
+            )

@@ -1,6 +1,7 @@
 """A cohort as arrays, with the record of how it was made."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_fnirs._validation import Floats
+
+NPZ_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +43,9 @@ class Study:
         ``format_version``; ``source`` (``"recordings"``, ``"averages"`` or ``"epochs"``);
         ``preprocessing`` (the fields of :class:`Preprocessing`, as resolved); ``label`` (the
         column used, ``"condition"`` or None); ``ch_names``; ``sfreq``; ``tmin``; ``n_times``;
-        ``acquisition`` (``unit``, ``filters``); ``description`` (sentences for a methods section).
+        ``acquisition`` (``unit``, ``filters`` and, for recordings and averages, ``signal`` and
+        ``probes``); ``description`` (sentences for a methods section); and a few that serve only
+        to check new subjects.
     quality : dict
         JSON-ready. Keys: ``notes`` (sentences on what was inferred, aligned or converted);
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
@@ -64,6 +69,22 @@ class Study:
     def times(self) -> Floats:
         """The time of each point, in seconds."""
         return self.tmin + np.arange(self.X.shape[2]) / self.sfreq
+
+    def save(self, path: str | Path) -> None:
+        """Write the arrays and covariates to a new ``.npz``, which :func:`load_study` reads."""
+        arrays: dict[str, Any] = {
+            str(name): column.to_numpy()
+            if pd.api.types.is_numeric_dtype(column)
+            else column.fillna("").to_numpy(dtype=str)
+            for name, column in self.covariates.items()
+        }
+        for name in ("X", "y", "groups", "condition", "ch_names", "positions", "sfreq", "tmin"):
+            if getattr(self, name) is not None:
+                arrays[name] = getattr(self, name)
+        arrays["format_version"] = NPZ_VERSION
+        arrays["unit"] = self.recipe.get("acquisition", {}).get("unit", "unstated")
+        with Path(path).open("xb") as file:
+            np.savez(file, **arrays)
 
     def __repr__(self) -> str:
         classes = "no labels" if self.y is None else f"classes {np.unique(self.y).tolist()}"

@@ -1,0 +1,232 @@
+"""Participants tables: who was recorded, in which files, and with which label."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_fnirs._extras import import_optional
+from sklearn_fnirs.io._read import read_runs
+from sklearn_fnirs.io._recording import Recording, listing, refuse
+from sklearn_fnirs.io._text import MISSING, TextTable, clean, read_lines, to_number, trim
+
+FROM_EVENTS = "condition"
+SUBJECT_COLUMNS = ("subject", "participant_id", "subject_id", "participant", "id")
+_FILE_COLUMNS = ("file", "files", "filename", "file_name", "path")
+_LABEL_COLUMNS = ("label", "diagnosis", "group")
+_PERSONAL = re.compile(
+    r"(?<![a-z])((first|last|sur|fore|full|given|family|patient|vor|nach)?names?|initials|dob|born"
+    r"|mrn|e_?mail|(tele)?phone|address|ssn)(?![a-z])|birth(?!_?(weight|order))|geburt"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One subject's recordings under one label."""
+
+    subject: str
+    label: str | None
+    read: Callable[[], list[Recording]]
+    covariates: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Roster:
+    """The entries of a study, and what there is to say about how they were found."""
+
+    entries: list[Entry]
+    label: str | None  # the column, FROM_EVENTS or None
+    notes: list[str] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+
+
+def column_key(title: object) -> str:
+    """Return one spelling for a column's name."""
+    return re.sub(r"[ -]+", "_", clean(str(title)).lower())
+
+
+def first_of(names: Iterable[str], candidates: Sequence[str]) -> str | None:
+    """Return the first candidate that is among the names."""
+    present = set(names)
+    return next((name for name in candidates if name in present), None)
+
+
+def merge_spellings(values: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
+    """Map values that differ only in case to the known spelling, or else the commonest."""
+    counts = Counter(values)
+    ranked = sorted(counts, key=lambda value: (counts[value], value))
+    chosen = {value.casefold(): value for value in [*ranked, *known]}
+    return {value: chosen[value.casefold()] for value in counts}
+
+
+def choose_label(columns: Iterable[str], label: str | None, optional: bool = False) -> str | None:
+    """Return the column that holds the labels."""
+    columns = list(columns)
+    if label is not None and (column_key(label) in columns or label == FROM_EVENTS):
+        return column_key(label)
+    if label is not None and not optional:
+        raise ValueError(f"There is no column {label!r} to take labels from. Found: {columns}.")
+    # A model of one column must not be scored against another.
+    return first_of(columns, _LABEL_COLUMNS if label in (None, *_LABEL_COLUMNS) else ["label"])
+
+
+def split_covariates(columns: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Return the columns to keep, and those that identify a person."""
+    columns = list(columns)
+    personal = [name for name in columns if _PERSONAL.search(name) and "site" not in name]
+    return [name for name in columns if name not in personal], personal
+
+
+def covariate_frame(rows: Sequence[dict[str, str]], notes: list[str]) -> pd.DataFrame:
+    """Return columns of numbers as floats and the others as text. A site is always text."""
+    frame: dict[str, Any] = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        cells = [row.get(name, "") for row in rows]
+        known = [cell for cell in cells if cell.lower() not in MISSING]
+        n_numbers = sum(bool(re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", c, re.I)) for c in known)
+        if name != "site" and known and n_numbers == len(known):
+            frame[name] = np.array([to_number(cell) for cell in cells])
+        elif known:
+            spelling = merge_spellings(known)
+            frame[name] = [spelling.get(cell) for cell in cells]
+            if name != "site" and 2 * n_numbers > len(known):
+                notes.append(f"The column {name!r} mixes numbers and text, and is taken as text.")
+    return pd.DataFrame(frame, index=range(len(rows)))
+
+
+def read_table(
+    path: Path, *required: Sequence[str]
+) -> tuple[list[str], dict[int, dict[str, str]]] | None:
+    """Return the column names and the rows by line number; None without the required columns.
+
+    Each requirement is a list of names, any of which will do.
+    """
+
+    def is_header(cells: Sequence[str]) -> bool:
+        return all(first_of(map(column_key, cells), names) for names in required)
+
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        tables = [
+            (sheet[at], list(enumerate(sheet, start=1))[at + 1 :])
+            for sheet in _read_sheets(path)
+            for at in [at for at, cells in enumerate(sheet) if is_header(cells)][:1]
+        ]
+        if len(tables) > 1:
+            raise ValueError(f"{path}: several sheets list participants. Put them all on one.")
+    else:
+        text = TextTable.find(path, read_lines(path), is_header)
+        tables = [(text.cells(text.header_index), list(text.rows()))] if text else []
+    if not tables:
+        return None
+    titles, rows = [column_key(title) for title in trim(tables[0][0])], {}
+    if twice := [title for title in titles if title and titles.count(title) > 1]:
+        raise ValueError(f"{path}: two columns are named {twice[0]!r}. Rename one.")
+    for line, raw_cells in tables[0][1]:
+        cells = trim(raw_cells)
+        if len(cells) > len(titles) or any("\n" in cell.strip() for cell in raw_cells[-1:]):
+            raise ValueError(
+                f"{path}, line {line}: the cells do not fit the {len(titles)} column names. Name "
+                "every column, and put a cell that holds the separator in quotation marks."
+            )
+        if cells and [column_key(cell) for cell in cells] != titles:  # tables pasted together
+            cells += [""] * (len(titles) - len(cells))
+            rows[line] = {title: cell for title, cell in zip(titles, cells, strict=True) if title}
+    return [title for title in titles if title], rows
+
+
+def _read_sheets(path: Path) -> list[list[list[str]]]:
+    openpyxl = import_optional("openpyxl", "recordings")
+    try:
+        sheets = openpyxl.load_workbook(path, data_only=True).worksheets
+    except Exception as error:  # openpyxl passes on whatever zip and XML libraries raise
+        raise ValueError(f"{path}: not a readable workbook. Save it again as .xlsx.") from error
+    return [
+        [["" if cell is None else clean(str(cell)) for cell in row] for row in sheet.values]
+        for sheet in sheets
+    ]
+
+
+def make_roster(
+    path: Path,
+    table: tuple[list[str], dict[int, dict[str, str]]],
+    label: str | None,
+    classes: Sequence[str] | None,
+    reader: Callable[[list[dict[str, str]]], Callable[[], list[Recording]]],
+) -> Roster:
+    """Group rows into entries. ``classes`` are a model's, when labels are optional."""
+    columns, rows = table
+    if not rows:
+        raise ValueError(f"{path} lists no participant.")
+    subject = str(first_of(columns, SUBJECT_COLUMNS))
+    roster = Roster([], choose_label(columns, label, optional=classes is not None))
+    column = roster.label if roster.label in columns else None
+    empty = [line for line, row in rows.items() if column and row[column].lower() in MISSING]
+    if empty and (classes is not None or len(empty) == len(rows)):
+        roster.notes.append(f"{len(empty)} rows have no label, so the labels are not used.")
+        roster.label, column, empty = None, None, []
+    refuse(
+        [f"{path}, line {line}: no subject is named." for line in rows if not rows[line][subject]]
+        + [f"{path}, line {line}: no {column}. Fill it in, or remove the row." for line in empty]
+    )
+    subjects = merge_spellings(row[subject] for row in rows.values())
+    labels = merge_spellings((row[column] for row in rows.values() if column), classes or ())
+    for spelling in (subjects, labels):
+        roster.notes += [f"{a!r} was read as {b!r}." for a, b in spelling.items() if a != b]
+    used = (*SUBJECT_COLUMNS, first_of(columns, _FILE_COLUMNS), column, roster.label, "label")
+    kept, roster.ignored_columns = split_covariates(c for c in columns if c not in used)
+    grouped: dict[tuple[str, str | None], list[dict[str, str]]] = {}
+    for row in rows.values():
+        key = subjects[row[subject]], labels[row[column]] if column else None
+        grouped.setdefault(key, []).append(row)
+    twice = [name for name, count in Counter(name for name, _ in grouped).items() if count > 1]
+    if 0 < 4 * len(twice) < len(set(subjects.values())):
+        raise ValueError(
+            f"{path}: most subjects have one label, but {listing(twice)} has several. Correct the "
+            "label, or the subject's name."
+        )
+    for (name, value), members in grouped.items():
+        covariates = {}
+        for covariate in kept:
+            cells = [row[covariate] for row in members if row[covariate].lower() not in MISSING]
+            if len({cell.casefold() for cell in cells}) == 1:
+                covariates[covariate] = cells[0]
+            elif cells:
+                roster.notes.append(f"{covariate!r} differs between a subject's rows: left empty.")
+        roster.entries.append(Entry(name, value, reader(members), covariates))
+    return roster
+
+
+def read_participants(
+    path: Path, label: str | None, classes: Sequence[str] | None
+) -> Roster | None:
+    """Return the roster of a participants table; None if the file is not one."""
+    table = read_table(path, SUBJECT_COLUMNS, _FILE_COLUMNS)
+    if table is None:
+        return None
+    column = str(first_of(table[0], _FILE_COLUMNS))
+
+    def reader(rows: list[dict[str, str]]) -> Callable[[], list[Recording]]:
+        return partial(_read_cells, path, [row[column] for row in rows])
+
+    return make_roster(path, table, label, classes, reader)
+
+
+def _read_cells(table: Path, cells: list[str]) -> list[Recording]:
+    """Read what the ``file`` cells name: files, folders or patterns, relative to the table."""
+    paths = []
+    for cell in (cell.replace("\\", "/") for cell in cells):
+        parts = [cell] if (table.parent / cell).exists() else re.split(r" *[;|] *", cell)
+        if not any(parts):
+            raise ValueError(f"{table} names no file. Fill it in, or remove the row.")
+        for part in filter(None, parts):
+            path = table.parent / Path(part).expanduser()
+            found = [] if path.exists() else glob.glob(part, root_dir=table.parent)  # noqa: PTH207
+            paths += [table.parent / name for name in sorted(found)] or [path]
+    return read_runs(paths)

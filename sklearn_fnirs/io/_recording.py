@@ -1,0 +1,139 @@
+"""One run of one subject, whichever file it came from. It has no field for a name or a date."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_fnirs._validation import Floats
+
+CHROMOPHORES = ("hbo", "hbr", "hbt")
+MICROMOLAR, UNSTATED = "µM", "unstated"
+SHORTEST_BLOCK = 10.0  # seconds; shorter durations are trials, or a program's placeholder
+
+
+class Event(NamedTuple):
+    """A mark or a block, in seconds from the first sample."""
+
+    onset: float
+    duration: float
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Signals on a regular time axis."""
+
+    path: Path
+    data: Floats  # (n_channels, n_times)
+    sfreq: float
+    names: list[str]  # "S1_D1 hbo" or "S1_D1 760", as in MNE
+    unit: str  # "intensity", "optical density", "mM·mm", MICROMOLAR or UNSTATED
+    optodes: Floats | None = None  # (n_channels, source and detector, xyz), metres
+    bads: frozenset[str] = frozenset()
+    events: tuple[Event, ...] = ()
+    marks_pair_up: bool = False  # the device says that marks open and close blocks
+    movements: tuple[Event, ...] = ()
+    filters: dict[str, Any] = field(default_factory=dict)
+    probes: tuple[str, ...] = ()  # Hitachi's, whose channel names do not tell them apart
+    start: float = 0.0  # the file's time of the first sample
+    condition: str | None = None  # set if this is one epoch or block average, with 0 s its onset
+    ignored_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.names):
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise ValueError(f"{self.path}: the channel {twice} occurs twice. Keep one.")
+        if not 1e-3 <= self.sfreq <= 1e5:
+            raise ValueError(f"{self.path}: a sampling rate of {self.sfreq:g} Hz is not credible.")
+
+    @property
+    def is_light(self) -> bool:
+        """Whether the Beer-Lambert law is still to be applied."""
+        return self.unit in ("intensity", "optical density")
+
+    @property
+    def duration(self) -> float:
+        """The length in seconds."""
+        return self.data.shape[1] / self.sfreq
+
+    @property
+    def distances(self) -> Floats:
+        """How far each channel's source is from its detector, in metres; NaN if unknown."""
+        if self.optodes is None:
+            return np.full(len(self.names), np.nan)
+        return np.linalg.norm(self.optodes[:, 0] - self.optodes[:, 1], axis=1)
+
+
+def listing(items: Collection[Any], limit: int = 12) -> str:
+    """Return the first few items as text."""
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(str(item) or "(unnamed)" for item in list(items)[:limit]) + more or "none"
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise one error that states every problem, if there is any."""
+    if len(problems) > 1:
+        raise ValueError("\n- ".join([f"The study has {len(problems)} problems:", *problems]))
+    if problems:
+        raise ValueError(problems[0])
+
+
+def pair_of(name: str) -> str:
+    """Return the source and detector of a channel: ``S1_D1`` for ``S1_D1 hbo``."""
+    return name.rpartition(" ")[0] or name
+
+
+def kind_of(name: str) -> str:
+    """Return the chromophore or wavelength of a channel."""
+    return name.rpartition(" ")[2]
+
+
+def spans(flags: NDArray[np.bool_], sfreq: float, name: str) -> tuple[Event, ...]:
+    """Return one event for each stretch of flagged samples."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) / sfreq
+    return tuple(Event(start, stop - start, name) for start, stop in edges.tolist())
+
+
+def unpaired_mark(events: tuple[Event, ...]) -> Event | None:
+    """Return the first mark that the next one does not close."""
+    for index in range(0, len(events), 2):
+        if index + 1 == len(events) or events[index].name != events[index + 1].name:
+            return events[index]
+    return None
+
+
+def pair_marks(events: tuple[Event, ...], path: Path) -> tuple[Event, ...]:
+    """Return the blocks that pairs of marks open and close."""
+    if mark := unpaired_mark(events):
+        raise ValueError(
+            f"{path}: mark {mark.name} at {mark.onset:g} s opens a block that no mark closes. "
+            "Restore the missing mark or, if every mark is an onset, set marks to 'onsets'."
+        )
+    return tuple(
+        Event(start.onset, round(stop.onset - start.onset, 9), start.name)
+        for start, stop in zip(events[::2], events[1::2], strict=True)
+    )
+
+
+def regular_axis(times: Floats, data: Floats, path: Path) -> tuple[Floats, float]:
+    """Return evenly sampled data and its rate. Jitter is interpolated, and gaps become NaN."""
+    steps = np.diff(times)
+    if not (np.isfinite(times).all() and (steps > 0).all()):
+        raise ValueError(f"{path}: its times do not increase from one sample to the next.")
+    period = (times[-1] - times[0]) / len(steps)
+    if np.abs(times - times[0] - period * np.arange(len(times))).max() <= period / 4:
+        return data, float(f"{1 / period:.10g}")
+    period = float(np.median(steps))
+    if (times[-1] - times[0]) / period > 10 * len(times):
+        raise ValueError(f"{path}: its times are mostly gaps. Export each run as its own file.")
+    grid = np.arange(times[0], times[-1] + period / 2, period)
+    even = np.array([np.interp(grid, times, row) for row in data])
+    before = np.clip(np.searchsorted(times, grid, side="right") - 1, 0, len(steps) - 1)
+    distance = np.minimum(grid - times[before], times[before + 1] - grid)
+    even[:, (steps[before] > max(1.0, 3 * period)) & (distance > period / 2)] = np.nan
+    return even, float(f"{1 / period:.10g}")
