@@ -147,3 +147,10 @@ def check_number(
         kind = "an integer" if integer else "a number"
         span = f"of at least {low}" if high == np.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {kind} {span}, got {value!r}.")
+
+
+def take_rows(value: Any, rows: Indices, n_samples: int) -> Any:
+    """Slice what has a row per sample, and pass anything else on."""
+    if getattr(value, "shape", ())[:1] != (n_samples,):
+        return value
+    return value.iloc[rows] if hasattr(value, "iloc") else value[rows]

@@ -1,0 +1,277 @@
+"""The two-class Gaussian process classifier, from raw columns to predictions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_fnirs._core import rbf
+from sklearn_fnirs._core.columns import Scaling, apply_scaling, fit_scaling
+from sklearn_fnirs._core.ep import Problem, Solution, run_ep
+from sklearn_fnirs._core.evidence import evidence_gradient, log_evidence
+from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot, mirror
+from sklearn_fnirs._core.posterior import Kernel, quadratic_form
+from sklearn_fnirs._core.probit import log_cdf
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+from sklearn_fnirs._core.search import hyperprior_precision
+
+
+class Settings(NamedTuple):
+    """A classifier's parameters. The kernel's terms are the linear ones, RBF if any, the bias."""
+
+    edges: Indices  # of the blocks of columns, each standardised by one factor
+    term_of_block: Indices
+    weights: Floats  # of the terms, if not optimised
+    rbf: bool
+    optimize: bool
+    shrink: bool
+    standardize: bool
+    robust: bool
+    tol: float
+    max_iter: int
+
+
+class Model(NamedTuple):
+    scaling: Scaling
+    weights: Floats
+    coef: Floats  # on the features, then the intercept
+    quiet_energy: float  # above which a sample gets extra noise
+    prior_log_odds: float
+    root: Floats
+    inverse_factor: Floats
+    # In feature space these four are empty.
+    features: Floats
+    alpha: Floats
+    smoothed: Floats
+    rbf_scales: Floats
+
+
+class Diagnostics(NamedTuple):
+    log_evidence: float
+    gradient: Floats
+    n_iter: int
+    converged: bool
+
+
+def prefers_features(n_samples: int, n_features: int, settings: Settings) -> bool:
+    """Say whether feature space is the cheaper one."""
+    # It needs two products with the features, but no pass over one Gram matrix per term.
+    even = 0.7 if len(settings.weights) == 2 else 1.0
+    return not settings.rbf and n_features + 1 < even * n_samples
+
+
+_prefers_features = compiled(prefers_features)
+
+
+@compiled
+def _noise(energy: Floats, quiet_energy: float) -> Floats:
+    noise = np.empty(len(energy))
+    for i in range(len(energy)):
+        total = 0.0
+        for b in range(energy.shape[1]):
+            total += energy[i, b]
+        noise[i] = max(total / quiet_energy, 1.0)
+    return noise
+
+
+@compiled
+def _prior_variance(energy: Floats, weights: Floats, settings: Settings) -> Floats:
+    """Return the kernel's diagonal, without the bias."""
+    out = np.empty(len(energy))
+    for i in range(len(energy)):
+        out[i] = weights[-2] if settings.rbf else 0.0
+        for b in range(energy.shape[1]):
+            out[i] += weights[settings.term_of_block[b]] * energy[i, b]
+    return out
+
+
+@compiled
+def learn(
+    kernel: Kernel,
+    energy: Floats,
+    variance: Floats,
+    signs: Floats,
+    counts: Floats,
+    settings: Settings,
+) -> tuple[Solution, Floats, float, float]:
+    """Run EP. Returns the solution, each sample's noise, the quiet energy and the prior log odds.
+
+    ``energy`` is each sample's sum of squares by block, and ``variance`` each block's variance.
+    """
+    n_terms = len(settings.weights)
+    n_linear = n_terms - 1 - settings.rbf
+    term_variance, total_variance, n_live, n_live_terms = np.zeros(n_terms), 0.0, 0, 0
+    for b in range(len(variance)):
+        term_variance[settings.term_of_block[b]] += variance[b]
+        total_variance += variance[b]
+        n_live += variance[b] > 0
+    for g in range(n_linear):
+        n_live_terms += term_variance[g] > 0
+
+    start, n_free = np.ones(n_terms), n_terms * settings.optimize
+    for g in range(n_terms):
+        if not settings.optimize:
+            start[g] = settings.weights[g]
+        elif not settings.standardize and term_variance[g] > 0:
+            start[g] = 1 / (n_live_terms * term_variance[g])
+    hyperprior = np.zeros((n_free, n_free))
+    if settings.optimize and settings.shrink:
+        hyperprior = hyperprior_precision(n_linear, n_terms)
+
+    # With few channels a large amplitude may be the signal itself, so more of it is let pass.
+    quiet_energy = np.inf
+    if settings.robust and n_live:
+        quiet_energy = total_variance * max(0.5, 4 / n_live)
+    noise = _noise(energy, quiet_energy)
+    solution = run_ep(
+        Problem(kernel, signs, counts, noise, start, hyperprior),
+        _prior_variance(energy, start, settings),
+        settings.tol,
+        settings.max_iter,
+    )
+    positive = negative = 0.0
+    for i in range(len(signs)):
+        positive += counts[i] * (signs[i] > 0)
+        negative += counts[i] * (signs[i] < 0)
+    return solution, noise, quiet_energy, math.log(positive) - math.log(negative)
+
+
+@compiled
+def _term_of_feature(scaling: Scaling, settings: Settings) -> Indices:
+    terms = np.empty(len(scaling.columns) + 1, np.intp)
+    for b in range(len(scaling.factor)):
+        for j in range(scaling.edges[b], scaling.edges[b + 1]):
+            terms[j] = settings.term_of_block[b]
+    terms[-1] = len(settings.weights) - 1
+    return terms
+
+
+@compiled
+def fit(
+    X: Floats, rows: Indices, signs: Floats, counts: Floats, selected: Flags, settings: Settings
+) -> tuple[Model, Solution, Floats]:
+    """Fit to ``X[rows][:, selected]``. Returns the model, EP's solution and the samples' noise."""
+    scaling = fit_scaling(X, rows, counts, selected, settings.edges, settings.standardize)
+    features, energy, _ = apply_scaling(scaling, X, rows)
+    (n, d), terms = features.shape, _term_of_feature(scaling, settings)
+    in_features = _prefers_features(n, d, settings)
+    grams = np.zeros((0 if in_features else len(settings.weights) - 1, n, n))
+    by_feature = np.ones((d + 1 if in_features else 0, n))
+    smoothed, rbf_scales = np.zeros((0, 0, 0)), np.zeros(0)
+    if in_features:
+        for i in range(n):
+            for j in range(d):
+                by_feature[j, i] = features[i, j]
+    else:
+        for b in range(len(scaling.factor)):
+            start, stop = scaling.edges[b], scaling.edges[b + 1]
+            if stop > start:
+                add_gram(grams[settings.term_of_block[b]], features, start, stop)
+        for g in range(len(grams)):
+            mirror(grams[g])
+        if settings.rbf:
+            smoothed = rbf.smooth(features, scaling, settings.edges)
+            rbf_scales = rbf.inverse_length_scales(smoothed, counts)
+            rbf.add_rbf(grams[-1], smoothed, smoothed, rbf_scales)
+    solution, noise, quiet_energy, prior_log_odds = learn(
+        Kernel(grams, by_feature, terms), energy, scaling.variance, signs, counts, settings
+    )
+
+    posterior, coef = solution.posterior, np.zeros(d + 1)
+    add_scaled(coef, 1.0, combine(posterior.alpha, features))
+    for j in range(d):
+        coef[j] *= solution.weights[terms[j]]
+    coef[d] = posterior.parts[-1, 0]
+    kept = 0 if in_features else n
+    model = Model(
+        scaling, solution.weights, coef, quiet_energy, prior_log_odds, posterior.root,
+        posterior.inverse_factor, features[:kept].copy() if in_features else features,
+        posterior.alpha[:kept], smoothed, rbf_scales,
+    )  # fmt: skip
+    return model, solution, noise
+
+
+@compiled
+def fit_and_diagnose(
+    X: Floats, rows: Indices, signs: Floats, counts: Floats, settings: Settings
+) -> tuple[Model, Diagnostics]:
+    """Fit to all columns of ``X[rows]``, and say how it went."""
+    model, solution, noise = fit(X, rows, signs, counts, np.ones(X.shape[1], np.bool_), settings)
+    posterior, sites, cavities, _, _, n_iter, converged = solution
+    evidence = log_evidence(posterior, sites, cavities, signs, counts, noise)
+    return model, Diagnostics(evidence, evidence_gradient(posterior), n_iter, converged)
+
+
+@compiled
+def latent_from_kernels(
+    cross: Floats,
+    energy: Floats,
+    weights: Floats,
+    quiet_energy: float,
+    alpha: Floats,
+    root: Floats,
+    inverse_factor: Floats,
+    settings: Settings,
+) -> tuple[Floats, Floats]:
+    """Return latent means and variances, given each term's kernel with the training samples."""
+    _, n_new, n = cross.shape
+    kernel, mean = np.empty((n_new, n)), np.empty(n_new)
+    for i in range(n_new):
+        for j in range(n):
+            kernel[i, j] = weights[-1]
+        for g in range(len(cross)):
+            add_scaled(kernel[i], weights[g], cross[g, i])
+        mean[i] = dot(kernel[i], alpha)
+    variance, noise = _prior_variance(energy, weights, settings), _noise(energy, quiet_energy)
+    explained = quadratic_form(root, inverse_factor, kernel)
+    for i in range(n_new):
+        variance[i] = max(variance[i] + weights[-1] - explained[i], 0.0) + noise[i] - 1
+    return mean, variance
+
+
+@compiled
+def latent(
+    model: Model, X: Floats, rows: Indices, settings: Settings
+) -> tuple[Floats, Floats, Flags]:
+    """Return the latent means and variances of ``X[rows]``, and which rows hold any data.
+
+    The variance includes a loud sample's extra noise.
+    """
+    scaling = model.scaling
+    features, energy, usable = apply_scaling(scaling, X, rows)
+    n_new, d = features.shape
+    if len(model.alpha) == 0:
+        extended, mean = np.ones((n_new, d + 1)), np.empty(n_new)
+        for i in range(n_new):
+            for j in range(d):
+                extended[i, j] = features[i, j]
+            mean[i] = dot(extended[i], model.coef)
+        variance = quadratic_form(model.root, model.inverse_factor, extended)
+        noise = _noise(energy, model.quiet_energy)
+        for i in range(n_new):
+            variance[i] += noise[i] - 1
+        return mean, variance, usable
+
+    cross = np.zeros((len(model.weights) - 1, n_new, len(model.alpha)))
+    for b in range(len(scaling.factor)):
+        start, stop = scaling.edges[b], scaling.edges[b + 1]
+        if stop > start:
+            add_products(cross[settings.term_of_block[b]], features, model.features, start, stop)
+    if settings.rbf:
+        smoothed = rbf.smooth(features, scaling, settings.edges)
+        rbf.add_rbf(cross[-1], smoothed, model.smoothed, model.rbf_scales)
+    mean, variance = latent_from_kernels(
+        cross, energy, model.weights, model.quiet_energy, model.alpha, model.root,
+        model.inverse_factor, settings,
+    )  # fmt: skip
+    return mean, variance, usable
+
+
+@compiled
+def log_odds(mean: Floats, variance: Floats, usable: Flags, prior_log_odds: float) -> Floats:
+    """Return the predictive log odds; a sample without data gets the prior's."""
+    out = np.empty(len(mean))
+    for i in range(len(mean)):
+        z = mean[i] / math.sqrt(1 + variance[i])
+        out[i] = log_cdf(z) - log_cdf(-z) if usable[i] else prior_log_odds
+    return out

@@ -1,0 +1,161 @@
+"""Column statistics that pass over missing values: the ANOVA and the standardisation."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+
+
+class Scaling(NamedTuple):
+    """How raw columns become features. A block is a run of columns, such as a channel."""
+
+    columns: Indices  # those that take part
+    edges: Indices  # where each block starts among them, and where the last one ends
+    mean: Floats  # of each of these columns; stands in for a missing value
+    centred: bool
+    factor: Floats  # of each block
+    variance: Floats  # of each block, summed over its columns, after the factor
+
+
+@compiled
+def _column_sums(
+    X: Floats, rows: Indices, codes: Indices, n_classes: int, counts: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return each column's origin, counts and sums by class, and sum of squares.
+
+    Sums are taken from an observed value, so those of a constant column are exactly zero.
+    """
+    d = X.shape[1]
+    origin = np.empty(d)
+    for j in range(d):
+        origin[j] = X[rows[0], j]
+        if math.isnan(origin[j]):
+            for row in rows:
+                origin[j] = X[row, j]
+                if not math.isnan(origin[j]):
+                    break
+    totals, sums, squares = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(d)
+    for i in range(len(rows)):
+        values, code, count = X[rows[i]], codes[i], counts[i]
+        total, class_sum = totals[code], sums[code]
+        for j in range(d):
+            deviation = values[j] - origin[j]
+            observed = deviation == deviation
+            deviation = deviation if observed else 0.0
+            total[j] += count if observed else 0.0
+            class_sum[j] += count * deviation
+            squares[j] += count * deviation * deviation
+    return origin, totals, sums, squares
+
+
+@compiled
+def anova(X: Floats, rows: Indices, codes: Indices, n_classes: int) -> tuple[Floats, Indices]:
+    """Return each column's F statistic and its two degrees of freedom, ``(2, n_columns)``.
+
+    A column that cannot be tested scores 0.
+    """
+    _, totals, sums, squares = _column_sums(X, rows, codes, n_classes, np.ones(len(rows)))
+    d = len(squares)
+    n_values, n_groups, grand, explained = np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d)
+    for k in range(n_classes):
+        for j in range(d):
+            n_values[j] += totals[k, j]
+            n_groups[j] += min(totals[k, j], 1.0)
+            grand[j] += sums[k, j]
+            explained[j] += sums[k, j] ** 2 / max(totals[k, j], 1.0)
+    scores, dof = np.empty(d), np.empty((2, d), np.intp)
+    for j in range(d):
+        between, within = n_groups[j] - 1, n_values[j] - n_groups[j]
+        spread = explained[j] - grand[j] ** 2 / n_values[j]
+        score = spread * within / (max(squares[j] - explained[j], 0.0) * between)
+        scores[j] = score if between > 0 and score > 0 else 0.0
+        dof[0, j], dof[1, j] = max(between, 1.0), max(within, 1.0)
+    return scores, dof
+
+
+@compiled
+def top_up(selected: Flags, scores: Floats, at_least: int) -> None:
+    """Add the best of the other columns to ``selected`` until it holds ``at_least``."""
+    n_selected = 0
+    for j in range(len(selected)):
+        n_selected += selected[j]
+    for _ in range(min(at_least, len(selected)) - n_selected):
+        best, best_score = 0, -1.0
+        for j in range(len(selected)):
+            if scores[j] > best_score and not selected[j]:
+                best, best_score = j, scores[j]
+        selected[best] = True
+
+
+@compiled
+def block_factors(variance: Floats, standardize: bool) -> Floats:
+    """Return factors that give every live block an equal share of a total variance of 1.
+
+    ``variance`` becomes what it is after the factors.
+    """
+    factor, n_live = np.ones(len(variance)), 0
+    if standardize:
+        for b in range(len(variance)):
+            n_live += variance[b] > 0
+        for b in range(len(variance)):
+            factor[b] = 1 / math.sqrt(n_live * variance[b]) if variance[b] > 0 else 0.0
+            variance[b] = 1 / n_live if variance[b] > 0 else 0.0
+    return factor
+
+
+@compiled
+def fit_scaling(
+    X: Floats, rows: Indices, counts: Floats, selected: Flags, edges: Indices, standardize: bool
+) -> Scaling:
+    """Learn the scaling of the ``selected`` columns, less those that would be all zero."""
+    one_class = np.zeros(len(rows), np.intp)
+    origin, totals, sums, squares = _column_sums(X, rows, one_class, np.intp(1), counts)
+    columns, mean = np.empty(len(origin), np.intp), np.empty(len(origin))
+    kept_edges, variance = np.zeros(len(edges), np.intp), np.zeros(len(edges) - 1)
+    n_kept = 0
+    for b in range(len(variance)):
+        for j in range(edges[b], edges[b + 1]):
+            if selected[j] and (squares[j] > 0 or (not standardize and abs(origin[j]) > 0)):
+                offset = sums[0, j] / totals[0, j]
+                columns[n_kept], mean[n_kept] = j, origin[j] + offset
+                variance[b] += max(squares[j] / totals[0, j] - offset * offset, 0.0)
+                n_kept += 1
+                if not math.isfinite(squares[j]):
+                    raise ValueError("X holds values whose squares overflow. Rescale it.")
+        kept_edges[b + 1] = n_kept
+    factor = block_factors(variance, standardize)
+    return Scaling(columns[:n_kept], kept_edges, mean[:n_kept], standardize, factor, variance)
+
+
+@compiled
+def apply_scaling(scaling: Scaling, X: Floats, rows: Indices) -> tuple[Floats, Floats, Flags]:
+    """Return the features, each row's sum of squares by block, and which rows hold any data."""
+    columns, edges, mean, centred, factor, _ = scaling
+    features = np.empty((len(rows), len(columns)))
+    energy, usable = np.zeros((len(rows), len(factor))), np.zeros(len(rows), np.bool_)
+    for i in range(len(rows)):
+        row, n_observed = rows[i], 0
+        for b in range(len(factor)):
+            start, width = np.uintp(edges[b]), np.uintp(edges[b + 1] - edges[b])
+            if width == 0:
+                continue
+            # Unsigned indices spare the check for negative ones, so the loops vectorise.
+            first = np.uintp(columns[start])
+            if columns[edges[b + 1] - 1] - columns[start] == edges[b + 1] - edges[b] - 1:
+                for j in range(width):
+                    features[i, start + j] = X[row, first + j]
+            else:
+                for j in range(width):
+                    features[i, start + j] = X[row, np.uintp(columns[start + j])]
+            scale, total = factor[b], 0.0
+            for j in range(width):
+                value, centre = features[i, start + j], mean[start + j]
+                n_observed += value == value
+                value = ((value if value == value else centre) - centred * centre) * scale
+                features[i, start + j] = value
+                total += value * value
+            energy[i, b] = total
+        usable[i] = n_observed > 0
+    return features, energy, usable

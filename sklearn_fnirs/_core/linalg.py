@@ -1,0 +1,142 @@
+"""The BLAS and LAPACK routines that Numba does not expose, for row-major matrices."""
+
+import ctypes
+from typing import Any
+
+import llvmlite.binding
+import numba
+import numpy as np
+from numba.extending import get_cython_function_address
+
+from sklearn_fnirs._core.runtime import Floats, compiled
+
+
+def _bind(library: str, name: str, n_arguments: int) -> Any:
+    """Bind one of SciPy's routines by symbol: a raw pointer would keep callers off the cache."""
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
+    llvmlite.binding.add_symbol(f"sklearn_fnirs_{name}", address)
+    signature = numba.types.void(*[numba.types.voidptr] * n_arguments)
+    return numba.types.ExternalFunction(f"sklearn_fnirs_{name}", signature)
+
+
+_dgemm = _bind("blas", "dgemm", 13)
+_dsyrk = _bind("blas", "dsyrk", 10)
+_dlauum = _bind("lapack", "dlauum", 5)
+_dpotrf = _bind("lapack", "dpotrf", 5)
+_dpotrs = _bind("lapack", "dpotrs", 8)
+_dtrtri = _bind("lapack", "dtrtri", 6)
+
+# Fortran takes everything by reference, and its upper triangle is our lower one.
+_UPPER, _PLAIN, _TRANSPOSED = (np.array([ord(letter)], np.uint8) for letter in "UNT")
+_ONE = np.ones(1)
+
+
+@compiled
+def _reference(value: int) -> Any:
+    cell = np.empty(1, np.int32)
+    cell[0] = value
+    return cell.ctypes
+
+
+@compiled
+def dot(a: Floats, b: Floats) -> float:
+    """Return the inner product; on short vectors a loop beats the call into BLAS."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@compiled
+def add_scaled(out: Floats, factor: float, values: Floats) -> None:
+    """Add ``factor * values`` to the start of ``out``."""
+    for i in range(len(values)):
+        out[i] += factor * values[i]
+
+
+@compiled
+def combine(factors: Floats, rows: Floats) -> Floats:
+    """Return ``factors @ rows``."""
+    out = np.zeros(rows.shape[1])
+    for i in range(len(rows)):
+        add_scaled(out, factors[i], rows[i])
+    return out
+
+
+@compiled
+def mirror(matrix: Floats) -> None:
+    """Copy the lower triangle onto the upper one."""
+    for i in range(len(matrix)):
+        for j in range(i):
+            matrix[j, i] = matrix[i, j]
+
+
+@compiled
+def add_gram(out: Floats, a: Floats, start: int, stop: int) -> None:
+    """Add the Gram matrix of ``a[:, start:stop]`` to the lower triangle of ``out``."""
+    n = _reference(len(a))
+    _dsyrk(
+        _UPPER.ctypes, _TRANSPOSED.ctypes, n, _reference(stop - start), _ONE.ctypes,
+        a[0, start:].ctypes, _reference(a.shape[1]), _ONE.ctypes, out.ctypes, n,
+    )  # fmt: skip
+
+
+@compiled
+def add_products(out: Floats, a: Floats, b: Floats, start: int, stop: int) -> None:
+    """Add ``a[:, start:stop] @ b[:, start:stop].T`` to ``out``."""
+    if len(a) <= 2:  # BLAS would spend longer repacking b than multiplying
+        for j in range(len(b)):
+            for i in range(len(a)):
+                out[i, j] += dot(a[i, start:stop], b[j, start:stop])
+        return
+    n, width = _reference(len(b)), _reference(a.shape[1])
+    _dgemm(
+        _TRANSPOSED.ctypes, _PLAIN.ctypes, n, _reference(len(a)), _reference(stop - start),
+        _ONE.ctypes, b[0, start:].ctypes, width, a[0, start:].ctypes, width,
+        _ONE.ctypes, out.ctypes, n,
+    )  # fmt: skip
+
+
+@compiled
+def products(a: Floats, b: Floats) -> Floats:
+    """Return ``a @ b.T``."""
+    out = np.zeros((len(a), len(b)))
+    add_products(out, a, b, np.intp(0), a.shape[1])
+    return out
+
+
+@compiled
+def _factorise(matrix: Floats) -> None:
+    n, info = _reference(len(matrix)), np.zeros(1, np.int32)
+    _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info.ctypes)
+    if info[0] != 0 or not np.isfinite(matrix[-1, -1]):
+        raise ValueError(
+            "The kernel is too large for double precision. Use standardize=True, "
+            "or rescale X or the weights."
+        )
+
+
+@compiled
+def solve(matrix: Floats, vector: Floats) -> None:
+    """Overwrite ``vector`` with ``inv(matrix) @ vector``; the positive definite matrix is lost."""
+    _factorise(matrix)
+    n = _reference(len(matrix))
+    _dpotrs(_UPPER.ctypes, n, _reference(1), matrix.ctypes, n, vector.ctypes, n, _reference(0))
+
+
+@compiled
+def invert(matrix: Floats) -> Floats:
+    """Invert a positive definite matrix in place, given its lower triangle and zeros above.
+
+    Returns the inverse of its lower Cholesky factor.
+    """
+    _factorise(matrix)
+    n, info = _reference(len(matrix)), _reference(0)
+    _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, matrix.ctypes, n, info)
+    inverse_factor = np.zeros(matrix.shape)
+    add_scaled(inverse_factor.ravel(), 1.0, matrix.ravel())
+    _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
+    mirror(matrix)
+    return inverse_factor

@@ -1,0 +1,67 @@
+"""The probit likelihood, safe in both tails."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_fnirs._core.runtime import Floats, compiled
+
+_ROOT_HALF = math.sqrt(0.5)
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+_FAR_TAIL = -8.0
+# Past this margin a site weighs under 1e-7. Holding it there keeps its precision above rounding.
+_SAFE_MARGIN = 6.0
+
+
+class Sites(NamedTuple):
+    """The Gaussian stand-in for each sample's likelihood, for one copy of the sample."""
+
+    precision: Floats
+    shift: Floats  # precision times mean
+    third: Floats  # derivatives of the log normaliser in the cavity mean,
+    fourth: Floats  # which tell how the site will react to a change of kernel
+
+
+@compiled
+def _hazard(z: float) -> float:
+    """Return pdf(z) / cdf(z) of the standard normal distribution."""
+    if z > _FAR_TAIL:
+        return math.exp(-0.5 * z * z) / (0.5 * _ROOT_TWO_PI * math.erfc(-z * _ROOT_HALF))
+    fraction = -z
+    for k in range(24, 0, -1):  # Laplace's continued fraction
+        fraction = k / fraction - z
+    return fraction
+
+
+@compiled
+def log_cdf(z: float) -> float:
+    """Return the logarithm of the standard normal distribution function."""
+    if z > 0:
+        return math.log1p(-0.5 * math.erfc(z * _ROOT_HALF))
+    if z > _FAR_TAIL:
+        return math.log(0.5 * math.erfc(-z * _ROOT_HALF))
+    return -0.5 * z * z - math.log(_ROOT_TWO_PI * _hazard(z))
+
+
+@compiled
+def match_moments(margin: Floats, spread: Floats, signs: Floats, noise: Floats) -> Sites:
+    """Return the sites that give each cavity the mean and variance it has with the likelihood.
+
+    A cavity N(m, v) comes as ``spread = noise + v`` and ``margin = sign * m / sqrt(spread)``.
+    """
+    out = np.empty((4, len(signs)))
+    for i in range(len(signs)):
+        z = min(margin[i], _SAFE_MARGIN)
+        hazard = _hazard(z)
+        curvature = min(hazard * (hazard + z), 1.0)
+        third = curvature * (2 * hazard + z) - hazard
+        variance = spread[i] - noise[i]
+        inverse_spread = 1 / spread[i]
+        unit = signs[i] * math.sqrt(inverse_spread)
+        precision = curvature / (spread[i] - variance * curvature)
+        out[0, i] = precision
+        out[1, i] = unit * (hazard + precision * (z * spread[i] + variance * hazard))
+        out[2, i] = third * unit * inverse_spread
+        out[3, i] = (2 * curvature * (1 - curvature) - third * (2 * hazard + z)) * inverse_spread**2
+    return Sites(out[0], out[1], out[2], out[3])

@@ -1,0 +1,192 @@
+"""One step up the evidence, in the logarithms of the kernel's weights."""
+
+import math
+
+import numpy as np
+
+from sklearn_fnirs._core.evidence import Cavities, evidence_gradient
+from sklearn_fnirs._core.linalg import add_scaled, combine, dot, products, solve
+from sklearn_fnirs._core.posterior import Posterior
+from sklearn_fnirs._core.probit import Sites
+from sklearn_fnirs._core.runtime import Floats, compiled
+
+# Log weights are measured from the value at which the kernel has unit variance.
+LOWEST, HIGHEST = math.log(1e-8), math.log(1e6)
+LONGEST_STEP = 2.0
+# The hyperprior: variances of the channels' common log weight, of each channel around it,
+# and of the log weights of the RBF term and the bias.
+_COMMON_VARIANCE, _CHANNEL_VARIANCE, _RBF_VARIANCE, _BIAS_VARIANCE = 4.0, 1.0, 4.0, 1.0
+
+
+@compiled
+def hyperprior_precision(n_linear: int, n_terms: int) -> Floats:
+    """Return the precision matrix of the log weights, with their common level integrated out."""
+    precision = np.zeros((n_terms, n_terms))
+    shared = 1 / (n_linear + _CHANNEL_VARIANCE / _COMMON_VARIANCE)
+    for g in range(n_linear):
+        for h in range(n_linear):
+            precision[g, h] = ((g == h) - shared) / _CHANNEL_VARIANCE
+    for g in range(n_linear, n_terms):
+        precision[g, g] = 1 / (_BIAS_VARIANCE if g == n_terms - 1 else _RBF_VARIANCE)
+    return precision
+
+
+@compiled
+def quadratic_model(
+    posterior: Posterior, precision: Floats, hyperprior: Floats, log_weights: Floats
+) -> tuple[Floats, Floats, float]:
+    """Return the objective's slope and a positive definite curvature, with the sites held still.
+
+    The third value is the evidence's exact curvature when the weights grow together (under a
+    hyperprior, all but the bias).
+    """
+    n_terms, dof = len(log_weights), posterior.dof
+    weighted_pull = np.empty(posterior.pull.shape)
+    for g in range(n_terms):
+        for i in range(len(precision)):
+            weighted_pull[g, i] = 0.5 * precision[i] * posterior.pull[g, i]
+    # The average of observed and expected information is cheap and never indefinite.
+    curvature = products(posterior.parts, weighted_pull)
+    slope = evidence_gradient(posterior)
+
+    shrunk = hyperprior[-1, -1] > 0
+    n_together = n_terms - shrunk
+    exact = -0.5 * (posterior.squared_hat_trace - shrunk * dof[-1] ** 2)
+    for g in range(n_together):
+        exact -= slope[g]
+        for h in range(n_together):
+            exact += 2 * curvature[g, h]
+    for g in range(n_terms):
+        own = curvature[g, g]
+        if not shrunk:  # bounds the steps of weights that are too small to have curvature
+            own += abs(slope[g]) / LONGEST_STEP
+        elif g == n_terms - 1:  # the bias has rank one, so its curvature has a closed form
+            own = max(2 * own - 0.5 * dof[g] ** 2 - slope[g], own)
+        else:
+            own += 0.5 * max(-slope[g], 0.0)
+        curvature[g, g] = own * (1 + 1e-9) + 1e-14
+        add_scaled(curvature[g], 1.0, hyperprior[g])
+        slope[g] -= dot(hyperprior[g], log_weights)
+    return slope, curvature, exact
+
+
+@compiled
+def learn_curvature(curvature: Floats, step: Floats, fall_in_slope: Floats) -> None:
+    """Make the curvature agree with what a step showed (the BFGS update, damped as by Powell)."""
+    expected = combine(step, curvature)
+    assumed, seen = dot(step, expected), dot(step, fall_in_slope)
+    if assumed < 1e-30:
+        return
+    trust = 1.0 if seen > 1e-6 * assumed else 0.9 * assumed / (assumed - seen)
+    mixed = np.zeros(len(step))
+    add_scaled(mixed, trust, fall_in_slope)
+    add_scaled(mixed, 1 - trust, expected)
+    seen = dot(step, mixed)
+    for g in range(len(step)):
+        add_scaled(curvature[g], mixed[g] / seen, mixed)
+        add_scaled(curvature[g], -expected[g] / assumed, expected)
+        curvature[g, g] = abs(curvature[g, g]) * (1 + 1e-9)
+
+
+@compiled
+def newton_step(slope: Floats, curvature: Floats, log_weights: Floats, reach: float) -> Floats:
+    """Return the Newton step, no longer than ``reach`` and within the bounds.
+
+    A weight that presses against a bound is put on it and leaves the model: its slope becomes 0.
+    """
+    step = np.empty(len(slope))
+    for g in range(len(slope)):
+        step[g] = slope[g]
+        room = log_weights[g] - LOWEST if slope[g] < 0 else HIGHEST - log_weights[g]
+        if room < 0.05:
+            step[g], slope[g] = math.copysign(room, slope[g]), 0.0
+            for h in range(len(slope)):
+                curvature[g, h] = curvature[h, g] = g == h
+    solve(curvature, step)
+    longest = reach
+    for g in range(len(step)):
+        longest = max(longest, abs(step[g]))
+    for g in range(len(step)):
+        step[g] *= reach / longest
+        step[g] = min(max(step[g], LOWEST - log_weights[g]), HIGHEST - log_weights[g])
+    return step
+
+
+@compiled
+def variance_exponent(posterior: Posterior, precision: Floats, cavities: Cavities) -> float:
+    """Return the power of the kernel's scale with which the cavity variances grow.
+
+    It is 1 for a diagonal kernel, and 0 when the data pin the latent values down.
+    """
+    own, shared = 1e-300, -posterior.squared_hat_trace
+    for i in range(len(precision)):
+        leverage = precision[i] * posterior.variance[i]
+        own += leverage / cavities.widening[i]
+        shared += leverage
+    return min(max(shared / own, 0.0), 1.0)
+
+
+@compiled
+def allow_for_sites(
+    slope: Floats,
+    curvature: Floats,
+    exact: float,
+    hyperprior: Floats,
+    posterior: Posterior,
+    sites: Sites,
+    cavities: Cavities,
+    exponent: float,
+    counts: Floats,
+    mean_lag: Floats,
+    variance_lag: Floats,
+) -> None:
+    """Correct the model for how the sites will react, and for their lag behind the cavities.
+
+    When all weights grow together the sites give way, and the evidence is far flatter than it
+    looks with the sites held still. Allowing for that, through the third and fourth derivatives
+    of the likelihood, is what lets sites and weights converge at once in five to eight steps.
+    """
+    together = np.ones(len(slope))
+    together[-1] = hyperprior[-1, -1] == 0
+    pull = combine(together, posterior.pull)
+    missed_slope = 0.0
+    for i in range(len(counts)):
+        d_mean, d_variance = pull[i] * cavities.widening[i], exponent * cavities.variance[i]
+        lag = mean_lag[i] + cavities.slope[i] * variance_lag[i]
+        third, fourth = 0.5 * counts[i] * sites.third[i], 0.25 * counts[i] * sites.fourth[i]
+        exact -= (2 * third * d_mean + fourth * d_variance) * d_variance
+        missed_slope += third * (lag * d_variance + d_mean * variance_lag[i])
+        missed_slope += fourth * variance_lag[i] * d_variance
+    missed_slope /= dot(posterior.dof, together) + 1e-300
+    for g in range(len(slope)):
+        slope[g] += missed_slope * together[g] * posterior.dof[g]
+
+    along = combine(together, curvature)
+    assumed, floor = dot(along, together), dot(combine(together, hyperprior), together)
+    exact = max(exact + floor, floor, abs(dot(slope, together)) / LONGEST_STEP, 1e-3 * assumed)
+    for g in range(len(slope)):
+        add_scaled(curvature[g], along[g] * (exact - assumed) / assumed**2, along)
+
+
+@compiled
+def carry_cavities(
+    proposal: Floats,
+    step: Floats,
+    posterior: Posterior,
+    cavities: Cavities,
+    exponent: float,
+    signs: Floats,
+) -> None:
+    """Move the proposed margins and spreads to where the step will take them, to first order."""
+    n, growth, total_dof = len(signs), 0.0, 1e-300
+    for g in range(len(step) - 1):
+        growth += exponent * abs(posterior.dof[g]) * step[g]
+        total_dof += abs(posterior.dof[g])
+    growth /= total_dof
+    pull, stretch = combine(step, posterior.pull), math.expm1(growth)
+    mean, variance, widening, slope = cavities
+    for i in range(n):
+        spread = proposal[n + i]
+        drag = (slope[i] + 0.5 * mean[i] / spread) * variance[i] * growth
+        proposal[i] += signs[i] * (pull[i] * widening[i] - drag) / math.sqrt(spread)
+        proposal[n + i] += variance[i] * stretch

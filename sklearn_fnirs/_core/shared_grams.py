@@ -1,0 +1,93 @@
+"""A fold's standardised kernels from Gram matrices that all folds and labellings share."""
+
+import numpy as np
+
+from sklearn_fnirs._core import binary
+from sklearn_fnirs._core.columns import block_factors
+from sklearn_fnirs._core.linalg import dot
+from sklearn_fnirs._core.posterior import Kernel
+from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+
+
+def share_grams(X: Floats, edges: Indices) -> Floats | None:
+    """Return each block's Gram matrix, or None if some block of a sample is only partly missing.
+
+    A missing block has a row and column of zeros, with -1 on the diagonal.
+    """
+    grams = np.zeros((len(edges) - 1, len(X), len(X)))
+    for gram, block in zip(grams, np.split(X, edges[1:-1], axis=1), strict=True):
+        missing = np.isnan(block)
+        absent = missing.all(axis=1)
+        if missing[~absent].any():
+            return None
+        if not absent.all():
+            # Each fold centres on its own mean; this only keeps an offset from costing digits.
+            centred = np.where(missing, 0.0, block - np.median(block[~absent], axis=0))
+            np.matmul(centred, centred.T, out=gram)
+        gram[absent, absent] = -1
+    return grams if np.isfinite(grams).all() else None
+
+
+@compiled
+def log_odds_from_grams(
+    grams: Floats,
+    train: Indices,
+    test: Indices,
+    signs: Floats,
+    counts: Floats,
+    settings: binary.Settings,
+) -> Floats:
+    """Fit to the rows ``train`` and return the log odds of the rows ``test``."""
+    n_blocks, n_all, _ = grams.shape
+    n, n_new = len(train), len(test)
+    # Products with the training mean, less half its square: centring subtracts one per side.
+    offsets, variance = np.zeros((n_blocks, n_all)), np.zeros(n_blocks)
+    for b in range(n_blocks):
+        shares, total, raw = np.zeros(n_all), 0.0, 0.0
+        for i in range(n):
+            own = grams[b, train[i], train[i]]
+            if own >= 0:
+                shares[train[i]] += counts[i]
+                total += counts[i]
+                raw += counts[i] * own
+        if total > 0:
+            for i in range(n_all):
+                offsets[b, i] = dot(grams[b, i], shares) / total
+            square = dot(offsets[b], shares) / total
+            for i in range(n_all):
+                offsets[b, i] -= 0.5 * square
+            if raw / total - square > 1e-13 * square:
+                variance[b] = raw / total - square
+    factor = block_factors(variance, settings.standardize)
+
+    n_terms = len(settings.weights) - 1
+    kernels, cross = np.zeros((n_terms, n, n)), np.zeros((n_terms, n_new, n))
+    energy, usable = np.zeros((n + n_new, n_blocks)), np.zeros(n_new, np.bool_)
+    offset, scale = np.empty(n), np.empty(n)
+    for b in range(n_blocks):
+        gram, term = grams[b], settings.term_of_block[b]
+        for j in range(n):
+            offset[j] = offsets[b, train[j]]
+            scale[j] = factor[b] ** 2 if gram[train[j], train[j]] >= 0 else 0.0
+        for i in range(n + n_new):
+            row = train[i] if i < n else test[i - n]
+            if gram[row, row] < 0 or factor[b] == 0:
+                continue
+            own = offsets[b, row]
+            energy[i, b] = max(gram[row, row] - 2 * own, 0.0) * factor[b] ** 2
+            if i >= n:
+                usable[i - n] = True
+            out = kernels[term, i] if i < n else cross[term, i - n]
+            for j in range(n):
+                out[j] += (gram[row, np.uintp(train[j])] - own - offset[j]) * scale[j]
+
+    kernel = Kernel(kernels, np.empty((0, n)), np.empty(0, np.intp))
+    solution, _, quiet_energy, prior_log_odds = binary.learn(
+        kernel, energy[:n], variance, signs, counts, settings
+    )
+    posterior = solution.posterior
+    mean, spread = binary.latent_from_kernels(
+        cross, energy[n:], solution.weights, quiet_energy, posterior.alpha, posterior.root,
+        posterior.inverse_factor, settings,
+    )  # fmt: skip
+    return binary.log_odds(mean, spread, usable, prior_log_odds)

@@ -1,0 +1,377 @@
+"""The calibrator."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import check_cv
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_prior
+from sklearn_fnirs._validation import (
+    Floats,
+    Indices,
+    check_number,
+    check_weights,
+    encode_labels,
+    positive_index,
+    take_rows,
+    unwrap_epochs,
+)
+from sklearn_fnirs.prior_shift._estimation import likeliest_prior, prior_draws
+from sklearn_fnirs.prior_shift._priors import learns_features_from_labels, read_prior, seen_prior
+
+_AUTO_FOLDS = 5
+_PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
+
+
+class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Move any classifier's probabilities to the prevalence at which it will be used.
+
+    Each probability is divided by the training prior, multiplied by the target prior and
+    normalised. That needs true probabilities, so an estimator that selects features on the labels
+    is first recalibrated, with one temperature fitted to inner out-of-fold predictions.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Anything with ``predict_proba``, pipelines included.
+    target_prior : float, array-like, dict or None, default=None
+        The positive class's prevalence, priors in the order of ``classes_``, or
+        ``{label: prior}``. None shifts nothing. A change takes effect without a refit.
+    train_prior : float, array-like, dict or None, default=None
+        None finds the prior that the final estimator saw, after samplers, class weights and sample
+        weights. A ``FrozenEstimator`` needs it given.
+    pos_label : label, optional
+        The class that a single number refers to. Needed unless the labels are 0/1, -1/1 or boolean.
+    cv : "auto", int, splitter, list of splits or None, default="auto"
+        The inner folds for recalibration; None skips it. ``"auto"`` takes five folds if some
+        transformer in ``estimator`` is a selector or needs the labels, and otherwise None.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The estimator, fitted to all samples.
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    train_prior_ : ndarray of shape (n_classes,)
+        The prior in the estimator's probabilities.
+    temperature_ : float
+        Divides the estimator's log likelihood ratios, from 0.1 to 100; 1 without recalibration.
+
+    Examples
+    --------
+    >>> from sklearn_fnirs import OptodeMultiKernelGPC, PriorShiftCalibrator
+    >>> from sklearn_fnirs.datasets import make_nback
+    >>> cohort = make_nback(random_state=0)  # simulated
+    >>> model = PriorShiftCalibrator(OptodeMultiKernelGPC(), target_prior=0.05, pos_label="patient")
+    >>> model.fit(cohort.X, cohort.y).target_prior_
+    array([0.95, 0.05])
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        target_prior: Any = None,
+        train_prior: Any = None,
+        pos_label: Any = None,
+        cv: Any = "auto",
+    ) -> None:
+        self.estimator = estimator
+        self.target_prior = target_prior
+        self.train_prior = train_prior
+        self.pos_label = pos_label
+        self.cv = cv
+
+    def _inner_cv(self) -> Any:
+        """Return None, a number of folds or a splitter."""
+        if isinstance(self.cv, str) and self.cv == "auto":
+            return _AUTO_FOLDS if learns_features_from_labels(self.estimator) else None
+        if isinstance(self.cv, Integral):
+            check_number("cv", self.cv, 2, integer=True)
+            return int(self.cv)
+        return None if self.cv is None else check_cv(self.cv)
+
+    def _stated_priors(self, classes: NDArray[Any]) -> tuple[Floats | None, Floats | None]:
+        """Return the training and the target prior, where they are given."""
+        if self.pos_label is not None:
+            positive_index(classes, self.pos_label)
+        train, target = (
+            None if value is None else read_prior(name, value, classes, self.pos_label)
+            for name, value in [
+                ("train_prior", self.train_prior),
+                ("target_prior", self.target_prior),
+            ]
+        )
+        return train, target
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **params: Any,
+    ) -> Self:
+        """Fit the estimator, find its training prior and, if called for, its temperature.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or mne.Epochs
+            Whatever the estimator takes.
+        y : array-like of shape (n_samples,)
+            The labels.
+        groups : array-like of shape (n_samples,), optional
+            Each sample's subject. The inner folds keep subjects whole.
+        sample_weight : array-like of shape (n_samples,), optional
+            Passed to the estimator; without metadata routing, to the last step of a pipeline.
+        **params : dict
+            Passed to the estimator's ``fit``.
+
+        Returns
+        -------
+        self
+            The fitted calibrator.
+        """
+        if not hasattr(self.estimator, "predict_proba"):
+            raise TypeError(
+                f"estimator must have predict_proba, and {self.estimator!r} has none. "
+                "Wrap it in CalibratedClassifierCV."
+            )
+        cv, (X,) = self._inner_cv(), indexable(unwrap_epochs(X))
+        n_samples = X.shape[0]
+        classes, codes = encode_labels(y, n_samples)
+        self._stated_priors(classes)  # a mistake shows before the work, not after
+        labels = classes[codes]
+        if groups is not None and np.shape(groups) != (n_samples,):
+            raise ValueError(f"groups has shape {np.shape(groups)}, expected ({n_samples},).")
+        groups, sample_weight = (v if v is None else np.asarray(v) for v in (groups, sample_weight))
+        params = self._fit_params({"groups": groups, "sample_weight": sample_weight, **params})
+        if sample_weight is None:
+            named = (value for key, value in params.items() if key.endswith("__sample_weight"))
+            sample_weight = next(named, None)
+        weights = check_weights(sample_weight, n_samples)
+
+        fitted = clone(self.estimator).fit(X, labels, **params)
+        prior = self._stated_priors(np.asarray(fitted.classes_))[0]
+        if prior is None:
+            prior = seen_prior(fitted, X, labels, weights, params)
+        if not (prior > 0).all():
+            raise ValueError("A class has no weight in training, so its prior cannot be shifted.")
+        sharpness = 1.0
+        if cv is not None:
+            rows, proba = [np.zeros(0, np.intp)], [np.zeros((0, len(classes)))]
+            for train, test in _inner_splits(cv, X, codes, weights, groups):
+                rows.append(test)
+                proba.append(self._predict_fold(X, labels, params, train, test))
+            held_out = np.concatenate(rows)
+            log_proba = _log(np.concatenate(proba))
+            sharpness = fit_sharpness(log_proba, codes[held_out], weights[held_out], prior)
+        self.estimator_, self.classes_ = fitted, np.asarray(fitted.classes_)
+        self.train_prior_, self.temperature_, self._n_train = prior, 1 / sharpness, n_samples
+        return self
+
+    def _fit_params(self, metadata: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments for the estimator's ``fit``."""
+        given = {
+            name: np.asarray(value) if isinstance(value, list | tuple) else value
+            for name, value in metadata.items()
+            if value is not None
+        }
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **given)["estimator"]["fit"])
+        prefix, final = "", self.estimator
+        while hasattr(final, "steps"):
+            name, final = final.steps[-1]
+            prefix += f"{name}__"
+        groups, weights = given.pop("groups", None), given.pop("sample_weight", None)
+        if groups is not None and (has_fit_parameter(final, "groups") or _searches_by_group(final)):
+            given[f"{prefix}groups"] = groups
+        return given if weights is None else {**given, f"{prefix}sample_weight": weights}
+
+    def _predict_fold(
+        self, X: Any, y: NDArray[Any], params: dict[str, Any], train: Indices, test: Indices
+    ) -> Floats:
+        def part(names: Any, rows: Indices) -> dict[str, Any]:
+            return {name: take_rows(params[name], rows, len(y)) for name in names}
+
+        fitted = clone(self.estimator).fit(
+            take_rows(X, train, len(y)), y[train], **part(params, train)
+        )
+        routed = get_config()["enable_metadata_routing"]
+        names = get_routing_for_object(fitted).consumes("predict_proba", params) if routed else ()
+        return fitted.predict_proba(take_rows(X, test, len(y)), **part(names, test))
+
+    @property
+    def target_prior_(self) -> Floats:
+        """The prior that predictions are shifted to, in the order of ``classes_``."""
+        check_is_fitted(self, "estimator_")
+        target = self._stated_priors(self.classes_)[1]
+        return self.train_prior_ if target is None else target
+
+    def _log_proba_at(self, prior: Floats, X: Any, params: dict[str, Any]) -> Floats:
+        if get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "predict_proba", **params)["estimator"]["predict_proba"]
+        log_proba = _log(self.estimator_.predict_proba(unwrap_epochs(X), **params))
+        return shift_prior(
+            log_proba, np.array(self.train_prior_), 1 / self.temperature_, np.array(prior)
+        )
+
+    def predict_log_proba(self, X: Any, **params: Any) -> Floats:
+        """Return the logarithm of each class's probability at the target prior."""
+        return self._log_proba_at(self.target_prior_, X, params)
+
+    def predict_proba(self, X: Any, **params: Any) -> Floats:
+        """Return each class's probability at the target prior, in the order of ``classes_``."""
+        return np.exp(self.predict_log_proba(X, **params))
+
+    def decision_function(self, X: Any, **params: Any) -> Floats:
+        """Return the log odds of ``classes_[1]``; with more classes, the log probabilities."""
+        log_proba = np.maximum(self.predict_log_proba(X, **params), np.log(np.finfo(float).tiny))
+        return log_proba[:, 1] - log_proba[:, 0] if len(self.classes_) == 2 else log_proba
+
+    def predict(self, X: Any, **params: Any) -> NDArray[Any]:
+        """Return each sample's most probable class at the target prior."""
+        likeliest = self.predict_log_proba(X, **params).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, **params: Any) -> float:
+        """Return the accuracy of ``predict``."""
+        return float(accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight))
+
+    def estimate_prior(self, X: Any, **params: Any) -> Floats:
+        """Estimate the class priors of an unlabelled cohort, by maximum likelihood.
+
+        Each class must look in the cohort as it did in training. ``target_prior`` plays no part.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or mne.Epochs
+            The cohort, one sample per subject.
+        **params : dict
+            Passed to the estimator's ``predict_proba``.
+
+        Returns
+        -------
+        ndarray of shape (n_classes,)
+            The priors, in the order of ``classes_``. See :meth:`prior_interval` for their error.
+        """
+        check_is_fitted(self, "estimator_")
+        proba = np.exp(self._log_proba_at(self.train_prior_, X, params))
+        return likeliest_prior(proba, self.train_prior_, np.ones(len(proba)))
+
+    def prior_interval(
+        self, X: Any, *, confidence: float = 0.95, random_state: Any = 0, **params: Any
+    ) -> Floats:
+        """Return intervals around :meth:`estimate_prior`.
+
+        They allow for the size of the cohort and for the size of the training set.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or mne.Epochs
+            The cohort, one sample per subject.
+        confidence : float, default=0.95
+            The share of cohorts whose interval should hold the true prior.
+        random_state : int, RandomState or None, default=0
+            Seeds the resampling.
+        **params : dict
+            Passed to the estimator's ``predict_proba``.
+
+        Returns
+        -------
+        ndarray of shape (n_classes, 2)
+            The lower and upper end for each class.
+        """
+        check_is_fitted(self, "estimator_")
+        check_number("confidence", confidence, 0.5, 0.99)
+        proba = np.exp(self._log_proba_at(self.train_prior_, X, params))
+        draws = prior_draws(
+            proba, self.train_prior_, self._n_train, check_random_state(random_state)
+        )
+        return np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0).T
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of values in a sample, as the estimator saw it."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """The names of the columns, if the estimator was fitted to a DataFrame."""
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Return how metadata reaches the estimator."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        for method in _PREDICTING:
+            mapping.add(caller=method, callee="predict_proba")
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        steps = [step for _, step in getattr(self.estimator, "steps", [("", self.estimator)])]
+        inner = [get_tags(step) for step in steps if hasattr(step, "__sklearn_tags__")]
+        if inner:
+            tags.input_tags = replace(
+                inner[0].input_tags,
+                allow_nan=all(each.input_tags.allow_nan for each in inner),
+                sparse=all(each.input_tags.sparse for each in inner),
+            )
+            tags.classifier_tags.multi_class = getattr(
+                inner[-1].classifier_tags, "multi_class", True
+            )
+        return tags
+
+
+def _log(proba: ArrayLike) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(np.ascontiguousarray(proba, dtype=np.float64))
+
+
+def _takes_groups(splitter: Any) -> bool:
+    if not hasattr(splitter, "get_metadata_routing"):
+        return hasattr(splitter, "split")
+    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+
+
+def _searches_by_group(estimator: Any) -> bool:
+    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return is_search and _takes_groups(getattr(estimator, "cv", None))
+
+
+def _inner_splits(
+    cv: Any, X: Any, codes: Indices, weights: Floats, groups: Any
+) -> Iterator[tuple[Indices, Indices]]:
+    """Yield the folds that can be trained on every class, with no subject on both sides."""
+    n_classes, subjects = int(codes.max()) + 1, np.arange(len(codes))
+    if groups is not None:
+        subjects = np.unique(groups, return_inverse=True)[1]
+    if isinstance(cv, int):
+        folds = deal_folds(codes, subjects, n_classes, cv)
+        splits: Any = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(cv)]
+    else:
+        splits = cv.split(X, codes, groups if _takes_groups(cv) else None)
+    rows = np.arange(len(codes))
+    for train, test in splits:
+        train, test = rows[train], rows[test]
+        train = train[~np.isin(subjects[train], subjects[test])]
+        if len(test) and np.bincount(codes[train], weights[train], n_classes).all():
+            yield train, test
