@@ -12,6 +12,7 @@ from sklearn_fnirs._validation import Floats, Indices
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._cohort import Cohort
 from sklearn_fnirs.model_selection._estimators import parts
+from sklearn_fnirs.model_selection._fast_route import fast_route
 from sklearn_fnirs.model_selection._metadata import RoutedEstimator, take_rows
 from sklearn_fnirs.model_selection._split import Folds
 
@@ -36,7 +37,8 @@ class Route(Protocol):
 
 def choose_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> Route:
     """Return the fastest route that gives this estimator's predictions."""
-    return GenericRoute(estimator, cohort, per_channel=per_channel)
+    fast = fast_route(estimator, cohort, per_channel=per_channel)
+    return fast or GenericRoute(estimator, cohort, per_channel=per_channel)
 
 
 def held_out(

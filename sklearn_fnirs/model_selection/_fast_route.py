@@ -1,0 +1,127 @@
+"""The route that runs our own components in compiled code, from fold to fold."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import fdtri
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from sklearn_fnirs._core import binary, folds
+from sklearn_fnirs._core.runtime import one_blas_thread, read_only
+from sklearn_fnirs._core.shared_grams import share_grams
+from sklearn_fnirs._validation import EpochShape, Floats, Indices, validate_epochs
+from sklearn_fnirs.feature_selection import AnovaTimeSelector
+from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs.gaussian_process._base import check_size
+from sklearn_fnirs.model_selection._cohort import Cohort
+from sklearn_fnirs.model_selection._split import Folds
+from sklearn_fnirs.prior_shift import PriorShiftCalibrator
+
+_MOST_SHARED_VALUES = 2**25  # 256 MiB of Gram matrices
+
+
+@dataclass(frozen=True, eq=False)
+class FastRoute:
+    """Gives the probabilities that fitting a clone in every fold would give."""
+
+    X: Floats  # (n_models, n_samples, n_columns)
+    grams: list[Floats]
+    weights: Floats
+    subjects: Indices
+    recipe: folds.Recipe
+    settings: binary.Settings
+    releases_gil = True
+
+    def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
+        """Return ``(n_test_rows, n_models, n_classes)``; NaN where training lacks a class."""
+        parts = [part for split in splits for part in split]
+        rows = np.concatenate(parts, dtype=np.intp)
+        cuts = np.cumsum([0, *map(len, parts)], dtype=np.intp)
+        # Copies, because a worker may hold read-only arrays, which would be compiled for anew.
+        samples = folds.Samples(codes.astype(np.intp), self.weights.copy(), self.subjects.copy())
+        recipe, settings = (_writable(each) for each in (self.recipe, self.settings))
+        n_tested = sum(map(len, parts[1::2]))
+        out = np.empty((len(self.X), n_tested, len(recipe.class_weight)))
+        with one_blas_thread():
+            for X, grams, proba in zip(self.X, self.grams, out, strict=True):
+                folds.predict_folds(
+                    read_only(X), read_only(grams), samples, rows, cuts, recipe, settings, proba
+                )
+        return out.transpose(1, 0, 2)
+
+
+def _writable(fields: Any) -> Any:
+    return type(fields)(*(np.array(f) if isinstance(f, np.ndarray) else f for f in fields))
+
+
+def _steps(estimator: Any) -> list[Any]:
+    if not isinstance(estimator, Pipeline):
+        return [estimator]
+    steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+    return [inner for step in steps for inner in _steps(step)]
+
+
+def _shape_seen(step: Any, given: EpochShape | None, n_columns: int) -> EpochShape | None:
+    """Return the shape that a step would work with, raising what its ``fit`` would raise."""
+    step = clone(step)
+    sample = np.zeros((1, *(given or [n_columns])))
+    validate_epochs(step, sample, reset=True, epoch_shape=step.epoch_shape)
+    return step.epoch_shape_
+
+
+def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRoute | None:
+    """Return the route for a classifier of ours, after the selector or in the calibrator."""
+    steps, calibrator = _steps(estimator), None
+    if [type(step) for step in steps] == [PriorShiftCalibrator]:
+        calibrator, steps = steps[0], _steps(steps[0].estimator)
+    # Exact types only: a subclass may do anything.
+    selector = steps.pop(0) if steps and type(steps[0]) is AnovaTimeSelector else None
+    if [type(step) for step in steps] not in ([TemporalGPC], [OptodeMultiKernelGPC]):
+        return None
+    inner_folds = calibrator._inner_cv() if calibrator else None
+    if not isinstance(inner_folds, int | None) or set(cohort.params) - {"sample_weight"}:
+        return None
+
+    classifier, X, classes = steps[0], cohort.X, cohort.classes
+    given = None if X.ndim == 2 else (1 if per_channel else X.shape[1], X.shape[2])
+    X = X.transpose(1, 0, 2) if per_channel else X.reshape(1, len(X), -1)
+    n_samples, n_columns = X.shape[1:]
+    critical_f = np.empty((0, 0))
+    if selector:
+        selector._check_parameters()
+        drops_columns = _shape_seen(selector, given, n_columns) is None
+        # Zeroing a column equals dropping it, unless the columns' positions matter.
+        if getattr(classifier, "frequency_bands", None) is not None or (
+            drops_columns and (classifier.kernel != "linear" or classifier.epoch_shape is not None)
+        ):
+            return None
+        between, within = np.ogrid[: len(classes), :n_samples]
+        critical_f = fdtri(between, within, 1 - selector.alpha)
+    shape = _shape_seen(classifier, given, n_columns)
+    settings = classifier._settings(shape, n_columns)
+    X = (
+        np.stack([classifier._features(each, shape) for each in X])
+        if per_channel
+        else (np.ascontiguousarray(classifier._features(X[0], shape))[None])
+    )
+    check_size(n_samples, X.shape[2], settings)
+
+    priors = calibrator._stated_priors(classes) if calibrator else (None, None)
+    recipe = folds.Recipe(
+        *classifier._class_weights(classes),
+        critical_f,
+        int(selector.min_features) if selector else 0,
+        inner_folds or 0,
+        *(np.empty(0) if prior is None else prior for prior in priors),
+    )
+    shareable = (
+        settings.standardize
+        and not (selector or settings.rbf or binary.prefers_features(*X.shape[1:], settings))
+        and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
+    )
+    shared = [share_grams(each, settings.edges) if shareable else None for each in X]
+    grams = [np.empty((0, 0, 0)) if each is None else each for each in shared]
+    weights = cohort.params.get("sample_weight", np.ones(n_samples))
+    return FastRoute(np.ascontiguousarray(X), grams, weights, cohort.subjects, recipe, settings)
