@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,16 +70,13 @@ def read_bids(root: Path, label: str | None, classes: Sequence[str] | None) -> R
     if unlisted := sorted(set(by_subject) - {row[_ID] for row in rows.values()}):
         raise ValueError(f"{path} has no row for {', '.join(unlisted)}. Add the missing rows.")
 
-    def read(subject: str) -> list[Recording]:
-        if subject not in by_subject:
+    def read(members: list[dict[str, str]]) -> list[Recording]:
+        if (subject := members[0][_ID]) not in by_subject:
             raise ValueError(f"{root / subject} holds no *_nirs.snirf with events. Restore it.")
-        prefixes = {run: f"{tasks[run]}/" if len(timed) > 1 else "" for run in by_subject[subject]}
-        return [_read_run(root, run, prefix) for run, prefix in prefixes.items()]
+        own = [_read_run(root, run) for run in by_subject[subject]]
+        return [run.under(tasks[run.path]) for run in own] if len(timed) > 1 else own
 
-    def reader(members: list[dict[str, str]]) -> Callable[[], list[Recording]]:
-        return partial(read, members[0][_ID])
-
-    roster = make_roster(path, (columns, rows), label, classes, reader)
+    roster = make_roster(path, (columns, rows), label, classes, read)
     if label is None and classes is None and len({entry.label for entry in roster.entries}) == 1:
         notes.append("No column tells groups apart, so the labels come from the events.")
         roster.entries = [replace(entry, label=None) for entry in roster.entries]
@@ -89,7 +85,7 @@ def read_bids(root: Path, label: str | None, classes: Sequence[str] | None) -> R
     return roster
 
 
-def _read_run(root: Path, path: Path, prefix: str) -> Recording:
+def _read_run(root: Path, path: Path) -> Recording:
     recording = read_snirf(path)
     for table in _sidecars(root, path, "channels.tsv")[-1:]:
         recording = _apply_channels(recording, table)
@@ -108,7 +104,7 @@ def _read_run(root: Path, path: Path, prefix: str) -> Recording:
     bad = [event for event in events if event.name.upper().startswith("BAD_")]
     return replace(
         recording,
-        events=tuple(e._replace(name=prefix + e.name) for e in events if e not in bad),
+        events=tuple(event for event in events if event not in bad),
         movements=tuple(bad),
         filters={key: value for key, value in sorted(filters.items()) if value and value != "n/a"},
     )

@@ -54,7 +54,12 @@ def _outline(entry: Entry, seen: dict[bytes, Entry]) -> Outline:
                     f"{run.path} holds the same signals as a recording of subject {other.subject}. "
                     "A copy in both training and test data inflates accuracy: correct the table."
                 )
-        runs.append(replace(run, data=np.broadcast_to(np.nan, run.data.shape)))
+        gaps = (~(run.data > 0) if run.unit == "intensity" else np.isnan(run.data))[
+            spread > 0
+        ].any()
+        note = ("Samples are missing; a channel is left out of the blocks they touch",) * bool(gaps)
+        shell = np.broadcast_to(np.nan, run.data.shape)  # the shape, in no memory
+        runs.append(replace(run, data=shell, notes=run.notes + note))
     return Outline(entry, runs, float(np.median(sizes)) if sizes else 0.0)
 
 
@@ -135,7 +140,10 @@ def load_cohort(
     rejections: dict[str, dict[str, int]] = {}
     for outline in outlines:
         entry = outline.entry
-        means, blocks = _average(entry, recipe)
+        try:
+            means, blocks = _average(entry, recipe)
+        except ValueError as error:
+            raise ValueError(f"Subject {entry.subject}: {error}") from error
         rows += [(entry, name, mean) for name, mean in means.items()]
         record = subjects.setdefault(entry.subject, {"sfreq": outline.runs[0].sfreq, "blocks": []})
         record["blocks"] += blocks

@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ FROM_EVENTS = "condition"
 SUBJECT_COLUMNS = ("subject", "participant_id", "subject_id", "participant", "id")
 _FILE_COLUMNS = ("file", "files", "filename", "file_name", "path")
 _LABEL_COLUMNS = ("label", "diagnosis", "group")
+_NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+)(e[-+]?\d\d?)?", re.IGNORECASE)
 _PERSONAL = re.compile(
     r"(?<![a-z])((first|last|sur|fore|full|given|family|patient|vor|nach)?names?|initials|dob|born"
     r"|mrn|e_?mail|(tele)?phone|address|ssn)(?![a-z])|birth(?!_?(weight|order))|geburt"
@@ -59,11 +60,11 @@ def first_of(names: Iterable[str], candidates: Sequence[str]) -> str | None:
 
 
 def merge_spellings(values: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
-    """Map values that differ only in case to the known spelling, or else the commonest."""
+    """Map values that differ in case or a full stop to the known spelling, or the commonest."""
     counts = Counter(values)
     ranked = sorted(counts, key=lambda value: (counts[value], value))
-    chosen = {value.casefold(): value for value in [*ranked, *known]}
-    return {value: chosen[value.casefold()] for value in counts}
+    chosen = {value.casefold().rstrip("."): value for value in [*ranked, *known]}
+    return {value: chosen[value.casefold().rstrip(".")] for value in counts}
 
 
 def choose_label(columns: Iterable[str], label: str | None, optional: bool = False) -> str | None:
@@ -77,10 +78,17 @@ def choose_label(columns: Iterable[str], label: str | None, optional: bool = Fal
     return first_of(columns, _LABEL_COLUMNS if label in (None, *_LABEL_COLUMNS) else ["label"])
 
 
-def split_covariates(columns: Iterable[str]) -> tuple[list[str], list[str]]:
-    """Return the columns to keep, and those that identify a person."""
-    columns = list(columns)
-    personal = [name for name in columns if _PERSONAL.search(name) and "site" not in name]
+def split_covariates(
+    columns: Mapping[str, Sequence[str]], n_subjects: int
+) -> tuple[list[str], list[str]]:
+    """Return the columns to keep, and those that identify a person by their title or content."""
+
+    def identifies(name: str) -> bool:
+        texts = {cell for cell in columns[name] if not _NUMBER.fullmatch(cell)}
+        unique = len(texts) > max(4, 0.8 * n_subjects)
+        return "site" not in name and (unique or bool(_PERSONAL.search(name)))
+
+    personal = list(filter(identifies, columns))
     return [name for name in columns if name not in personal], personal
 
 
@@ -90,7 +98,7 @@ def covariate_frame(rows: Sequence[dict[str, str]], notes: list[str]) -> pd.Data
     for name in dict.fromkeys(name for row in rows for name in row):
         cells = [row.get(name, "") for row in rows]
         known = [cell for cell in cells if cell.lower() not in MISSING]
-        n_numbers = sum(bool(re.fullmatch(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", c, re.I)) for c in known)
+        n_numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in known)
         if name != "site" and known and n_numbers == len(known):
             frame[name] = np.array([to_number(cell) for cell in cells])
         elif known:
@@ -138,6 +146,9 @@ def read_table(
         if cells and [column_key(cell) for cell in cells] != titles:  # tables pasted together
             cells += [""] * (len(titles) - len(cells))
             rows[line] = {title: cell for title, cell in zip(titles, cells, strict=True) if title}
+            # A path must keep its spaces and accents exactly.
+            paths = zip(titles, raw_cells, strict=False)
+            rows[line] |= {title: cell.strip() for title, cell in paths if title in _FILE_COLUMNS}
     return [title for title in titles if title], rows
 
 
@@ -148,7 +159,10 @@ def _read_sheets(path: Path) -> list[list[list[str]]]:
     except Exception as error:  # openpyxl passes on whatever zip and XML libraries raise
         raise ValueError(f"{path}: not a readable workbook. Save it again as .xlsx.") from error
     return [
-        [["" if cell is None else clean(str(cell)) for cell in row] for row in sheet.values]
+        [
+            ["" if cell is None else str(cell).replace("\n", " ") for cell in row]
+            for row in sheet.values
+        ]
         for sheet in sheets
     ]
 
@@ -158,7 +172,7 @@ def make_roster(
     table: tuple[list[str], dict[int, dict[str, str]]],
     label: str | None,
     classes: Sequence[str] | None,
-    reader: Callable[[list[dict[str, str]]], Callable[[], list[Recording]]],
+    read: Callable[[list[dict[str, str]]], list[Recording]],
 ) -> Roster:
     """Group rows into entries. ``classes`` are a model's, when labels are optional."""
     columns, rows = table
@@ -180,7 +194,8 @@ def make_roster(
     for spelling in (subjects, labels):
         roster.notes += [f"{a!r} was read as {b!r}." for a, b in spelling.items() if a != b]
     used = (*SUBJECT_COLUMNS, first_of(columns, _FILE_COLUMNS), column, roster.label, "label")
-    kept, roster.ignored_columns = split_covariates(c for c in columns if c not in used)
+    others = {c: [row[c] for row in rows.values()] for c in columns if c not in used}
+    kept, roster.ignored_columns = split_covariates(others, len(subjects))
     grouped: dict[tuple[str, str | None], list[dict[str, str]]] = {}
     for row in rows.values():
         key = subjects[row[subject]], labels[row[column]] if column else None
@@ -191,6 +206,9 @@ def make_roster(
             f"{path}: most subjects have one label, but {listing(twice)} has several. Correct the "
             "label, or the subject's name."
         )
+    sizes = Counter(value for _, value in grouped)
+    if len(sizes) > 2 and (lone := [value for value, size in sizes.items() if size == 1]):
+        roster.notes.append(f"Only one subject has the label {listing(lone)}. Check its spelling.")
     for (name, value), members in grouped.items():
         covariates = {}
         for covariate in kept:
@@ -199,7 +217,7 @@ def make_roster(
                 covariates[covariate] = cells[0]
             elif cells:
                 roster.notes.append(f"{covariate!r} differs between a subject's rows: left empty.")
-        roster.entries.append(Entry(name, value, reader(members), covariates))
+        roster.entries.append(Entry(name, value, partial(read, members), covariates))
     return roster
 
 
@@ -210,12 +228,23 @@ def read_participants(
     table = read_table(path, SUBJECT_COLUMNS, _FILE_COLUMNS)
     if table is None:
         return None
-    column = str(first_of(table[0], _FILE_COLUMNS))
+    columns, rows = table
+    file, subject = (str(first_of(columns, names)) for names in (_FILE_COLUMNS, SUBJECT_COLUMNS))
+    # Files of different tasks often use the same mark, and must not be averaged together.
+    task = first_of(set(columns) - {choose_label(columns, label, True)}, ["condition", "task"])
+    pairs = {(row[subject], row.get(str(task))) for row in rows.values()}
+    task = task if len(pairs) > len(dict(pairs)) else None
 
-    def reader(rows: list[dict[str, str]]) -> Callable[[], list[Recording]]:
-        return partial(_read_cells, path, [row[column] for row in rows])
+    def read(members: list[dict[str, str]]) -> list[Recording]:
+        if task is None:
+            return _read_cells(path, [row[file] for row in members])
+        return [
+            run.under(name)
+            for name in dict.fromkeys(row[task] for row in members)
+            for run in _read_cells(path, [row[file] for row in members if row[task] == name])
+        ]
 
-    return make_roster(path, table, label, classes, reader)
+    return make_roster(path, ([c for c in columns if c != task], rows), label, classes, read)
 
 
 def _read_cells(table: Path, cells: list[str]) -> list[Recording]:

@@ -84,7 +84,7 @@ def plan(
         times = _common_times(runs, sfreq)
         times = times[within(times, options.window)] if options.window else times
         tmin, n_times = float(times[0]), len(times)
-        window = (tmin, tmin + n_times / sfreq)
+        window = (tmin, float(times[-1]) + 1e-3)  # the last point is all that a file must reach
         chosen = replace(options, window=window, baseline=options.baseline or ())
     if n_times > max(run.duration for run in runs) * sfreq + 2:
         raise ValueError(f"The window {chosen.window} is longer than any recording. Shorten it.")

@@ -71,7 +71,7 @@ def _read_npz(path: Path) -> tuple[dict[str, Any], Columns]:
         True,
     ):
         raise ValueError(f"{path}: positions must be numbers of shape ({len(names)}, 2).")
-    unit = "".join(_texts(arrays.pop("unit", UNSTATED)))
+    unit = str(arrays.pop("unit", UNSTATED))
     columns = {}
     for name, values in arrays.items():
         if name not in _NOT_COLUMNS and np.shape(values) in [(len(X),), (len(X), 1)]:
@@ -170,7 +170,8 @@ def load_prepared(
     X[rejected] = np.nan
     if options.mean_correction:
         X -= observed_mean(X)
-    kept, personal = split_covariates(c for c in columns if c not in (column, "label", "condition"))
+    others = {c: cells for c, cells in columns.items() if c not in (column, "label", "condition")}
+    kept, personal = split_covariates(others, len(set(groups)))
     covariates = [{name: columns[name][row] for name in kept} for row in np.flatnonzero(keep)]
     groups, y = groups[keep], None if y is None else y[keep]
     tallied = np.full(len(X), "all") if y is None else y

@@ -12,7 +12,6 @@ from sklearn_fnirs.io._hitachi import is_hitachi_header, join_exports, read_hita
 from sklearn_fnirs.io._homer import is_homer_header, read_homer
 from sklearn_fnirs.io._options import MARKS
 from sklearn_fnirs.io._recording import (
-    SHORTEST_BLOCK,
     Event,
     Recording,
     listing,
@@ -75,9 +74,7 @@ def read_recording(
 def blocks_of(recording: Recording, marks: str, paired: bool) -> tuple[Event, ...]:
     """Return the events. ``paired`` says what ``"auto"`` does where the device announces pairs."""
     if marks == "pairs" or (marks == "auto" and paired and recording.marks_pair_up):
-        timed = tuple(event for event in recording.events if event.duration >= SHORTEST_BLOCK)
-        instant = tuple(event for event in recording.events if event.duration < SHORTEST_BLOCK)
-        return tuple(sorted(timed + pair_marks(instant, recording.path)))
+        return pair_marks(recording.events, recording.path)
     return recording.events
 
 

@@ -1,7 +1,8 @@
 """One run of one subject, whichever file it came from. It has no field for a name or a date."""
 
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,6 +51,14 @@ class Recording:
             raise ValueError(f"{self.path}: the channel {twice} occurs twice. Keep one.")
         if not 1e-3 <= self.sfreq <= 1e5:
             raise ValueError(f"{self.path}: a sampling rate of {self.sfreq:g} Hz is not credible.")
+        if not all(abs(event.onset) < 1e10 and event.duration < 1e10 for event in self.events):
+            raise ValueError(f"{self.path}: the times of its events are not credible as seconds.")
+
+    def under(self, task: str) -> "Recording":
+        """Return the recording with its conditions renamed to ``task/condition``."""
+        events = tuple(event._replace(name=f"{task}/{event.name}") for event in self.events)
+        condition = None if self.condition is None else f"{task}/{self.condition}"
+        return replace(self, events=events, condition=condition)
 
     @property
     def is_light(self) -> bool:
@@ -99,8 +108,19 @@ def spans(flags: NDArray[np.bool_], sfreq: float, name: str) -> tuple[Event, ...
     return tuple(Event(start, stop - start, name) for start, stop in edges.tolist())
 
 
+def _block_marks(events: tuple[Event, ...]) -> tuple[Event, ...]:
+    """Return the marks that should pair up."""
+    marks = [event for event in events if event.duration < SHORTEST_BLOCK]
+    counts = Counter(mark.name for mark in marks)
+    # Where every block is repeated, a code that occurs once is a signal, not half of a block.
+    if min((count for count in counts.values() if count > 1), default=0) >= 4:
+        marks = [mark for mark in marks if counts[mark.name] > 1]
+    return tuple(marks)
+
+
 def unpaired_mark(events: tuple[Event, ...]) -> Event | None:
     """Return the first mark that the next one does not close."""
+    events = _block_marks(events)
     for index in range(0, len(events), 2):
         if index + 1 == len(events) or events[index].name != events[index + 1].name:
             return events[index]
@@ -108,22 +128,23 @@ def unpaired_mark(events: tuple[Event, ...]) -> Event | None:
 
 
 def pair_marks(events: tuple[Event, ...], path: Path) -> tuple[Event, ...]:
-    """Return the blocks that pairs of marks open and close."""
+    """Return the events, with a block in place of each pair of marks."""
     if mark := unpaired_mark(events):
         raise ValueError(
             f"{path}: mark {mark.name} at {mark.onset:g} s opens a block that no mark closes. "
             "Restore the missing mark or, if every mark is an onset, set marks to 'onsets'."
         )
-    return tuple(
+    marks = _block_marks(events)
+    blocks = [
         Event(start.onset, round(stop.onset - start.onset, 9), start.name)
-        for start, stop in zip(events[::2], events[1::2], strict=True)
-    )
+        for start, stop in zip(marks[::2], marks[1::2], strict=True)
+    ]
+    return tuple(sorted(blocks + list(set(events) - set(marks))))
 
 
 def regular_axis(times: Floats, data: Floats, path: Path) -> tuple[Floats, float]:
     """Return evenly sampled data and its rate. Jitter is interpolated, and gaps become NaN."""
-    steps = np.diff(times)
-    if not (np.isfinite(times).all() and (steps > 0).all()):
+    if not ((np.abs(times) < 1e12).all() and ((steps := np.diff(times)) > 1e-9).all()):
         raise ValueError(f"{path}: its times do not increase from one sample to the next.")
     period = (times[-1] - times[0]) / len(steps)
     if np.abs(times - times[0] - period * np.arange(len(times))).max() <= period / 4:

@@ -134,6 +134,8 @@ def _read(path: Path, nirs: Any) -> Recording:
         raise _Refused(f"it has {len(times)} times for {len(series)} samples")
     data, sfreq = regular_axis(times, data, path)
     ends = np.array([[entries[at][f"{e}Index"] for e in ("source", "detector")] for at in kinds])
+    if not ((ends >= 1) & (ends < 1e6)).all():
+        raise _Refused("its sources and detectors must be numbered from 1")
     ends = ends.astype(np.intp)
     events, notes = _events(nirs, float(times[0]))
     if len(kinds) < len(entries):
@@ -152,8 +154,6 @@ def _read(path: Path, nirs: Any) -> Recording:
 
 
 def _optodes(probe: Any, ends: Any, scale: float) -> Floats | None:
-    if ends.min() < 1:
-        raise _Refused("its sources and detectors must be numbered from 1")
     for size in (3, 2):
         places = [_values(probe, f"{end}Pos{size}D") for end in ("source", "detector")]
         if all(places) and np.any(places[0] + places[1]):

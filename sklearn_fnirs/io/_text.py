@@ -1,30 +1,31 @@
 """Delimited text as people save it. No message quotes a line above the table: names live there."""
 
 import csv
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from bs4 import UnicodeDammit
 
 from sklearn_fnirs._validation import Floats
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null"})
 _SEPARATORS = "\t;,|"
+_INVISIBLE = dict.fromkeys([0x0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _HEADER_SEARCH = 200  # lines
 
 
 def read_lines(path: Path) -> list[str]:
-    """Return the lines of a text file."""
-    encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=99)
-    return str(text.best()).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    """Return the lines of a text file, in Unicode as Excel saves it or in Western European."""
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"])
+    return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def clean(cell: str) -> str:
-    """Return a cell without padding, invisible characters or doubled spaces."""
-    return " ".join(cell.replace("\u200b", "").replace("\ufeff", "").split())
+    """Return a cell in one Unicode form, without padding or invisible characters."""
+    return " ".join(unicodedata.normalize("NFKC", cell).translate(_INVISIBLE).split())
 
 
 def trim(cells: Sequence[str]) -> list[str]:
@@ -101,6 +102,8 @@ class TextTable:
         if len(values) < 2:
             raise self.error(self.header_index + 1, "fewer than two rows of data follow")
         values[np.isinf(values)] = np.nan
+        if (huge := (np.abs(values) > 1e30).any(axis=1)).any():
+            raise self.error(self.line_of(int(huge.argmax())), "a value is too large to be real")
         return values
 
     def line_of(self, row: int) -> int:
@@ -121,8 +124,8 @@ class TextTable:
             if len(cells) < needed or "".join(cells[len(header) :]).strip():
                 raise self.error(
                     line,
-                    f"{len(trim(cells))} cells under {len(header)} column names. The row is cut "
-                    "off or shifted: export the file again",
+                    f"expected {len(header)} cells, found {len(trim(cells))}. The row is cut off, "
+                    "shifted or not data: export the file again",
                 )
             row = [cells[column].strip() for column in columns]
             for column, cell in zip(columns, row, strict=True):

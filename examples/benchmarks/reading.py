@@ -1,0 +1,66 @@
+"""Time reading against MNE, and loading a whole study. Prints Markdown table rows.
+
+python examples/benchmarks/reading.py [N_SUBJECTS]
+
+Real recordings are included if $SKLEARN_FNIRS_DATA, or `shared` beside the checkout, holds them.
+"""
+
+import os
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import mne
+
+from sklearn_fnirs.datasets import write_nback_exports
+from sklearn_fnirs.io import load_study, read_recording
+
+DATA = Path(os.environ.get("SKLEARN_FNIRS_DATA", Path(__file__).parents[3] / "shared")) / "data"
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def compare(name, path):
+    """Print the best of nine alternating runs of each reader."""
+    peer = mne.io.read_raw_snirf if path.suffix == ".snirf" else mne.io.read_raw_hitachi
+    runs = [
+        (seconds(read_recording, path), seconds(peer, path, preload=True, verbose="error"))
+        for _ in range(9)
+    ]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    print(f"| {name} | {1e3 * ours:.0f} ms | {1e3 * theirs:.0f} ms | {theirs / ours:.1f} |")
+
+
+def main(folder, n_subjects):
+    print("| file | read_recording | MNE | times faster |\n|---|---|---|---|")
+    for path in sorted([*DATA.glob("hitachi/*_MES_*.csv"), *DATA.glob("snirf/*.snirf")]):
+        compare(path.name, path)
+    for file_format in ("hitachi", "snirf"):
+        write_nback_exports(folder, 1, 0, file_format=file_format, signal="intensity")
+        compare(f"simulated, {file_format}", min(folder.glob("sub-01/*")))
+
+    print("\n| simulated study | load_study | peak memory | epochs |\n|---|---|---|---|")
+    for file_format in ("hitachi", "snirf"):
+        for signal in ("haemoglobin", "intensity"):
+            options = {"file_format": file_format, "signal": signal, "random_state": 0}
+            table = write_nback_exports(folder, n_subjects // 2, n_subjects // 2, **options)
+            elapsed = seconds(load_study, table)
+            tracemalloc.start()  # in a run of its own, since tracing slows Python down
+            study = load_study(table)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print(
+                f"| {n_subjects} subjects, {file_format}, {signal} | {elapsed:.1f} s "
+                f"| {peak / 1e6:.0f} MB | {study.X.nbytes / 1e6:.0f} MB |"
+            )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), int(sys.argv[1]) if len(sys.argv) > 1 else 80)

@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from sklearn_fnirs.io import Preprocessing, load_study
+
+
+def test_block_preset_is_the_published_recipe(files):
+    data = np.cumsum(files.noise(), axis=1)
+    blocks = []
+    for onset in (100, 700):
+        before, after = data[:, onset - 100 : onset], data[:, onset + 500 : onset + 600]
+        ends = np.array([before.mean(axis=1), after.mean(axis=1)]).T
+        line = [np.interp(range(300), [-50.5, 549.5], end) for end in ends]
+        blocks.append(data[:, onset : onset + 300] - line)
+    expected = np.mean(blocks, axis=0)
+    path = files.hitachi("a.csv", data)
+    assert_allclose(
+        load_study(path, Preprocessing(mean_correction=False)).X[0], expected, atol=1e-7
+    )
+    assert_allclose(load_study(path).X[0], expected - expected.mean(1, keepdims=True), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("events", "preset", "conditions"),
+    [
+        ({"a": [(10, 30, 1), (70, 30, 1)]}, "block", ["a"]),
+        ({"a": [(10, 0, 1), (60, 0, 1)]}, "block", ["a"]),
+        ({"a": [(10, 60, 1)]}, "block", ["a"]),
+        ({"a": [(10, 30, 1), (70, 30, 1)], "Rest": [(40, 30, 1), (100, 30, 1)]}, "block", ["a"]),
+        ({"a": [(at, 2, 1) for at in range(10, 100, 8)]}, "event", ["a"]),
+        ({"a": [(10, 15, 1), (50, 15, 1)], "b": [(30, 15, 1), (70, 15, 1)]}, "event", ["a", "b"]),
+    ],
+)
+def test_preset_follows_the_events(files, events, preset, conditions):
+    study = load_study(files.snirf("a.snirf", events=events))
+    assert study.recipe["preprocessing"]["preset"] == preset
+    assert study.X.shape[2] == {"block": 300, "event": 180}[preset]
+    assert study.condition.tolist() == conditions
+    assert study.quality["rejections"]["all"]["rejected"] == 0
+
+
+def test_a_condition_is_the_same_alone_and_beside_responses_and_stop_marks(files):
+    data, blocks = files.noise(), {"a": [(10, 30, 1)], "b": [(70, 30, 1)]}
+    together = load_study(files.snirf("a.snirf", data, events=blocks))
+    busy = blocks | {"press": [(15, 0, 1), (22, 0, 1)], "stop": [(40, 0, 1), (100, 0, 1)]}
+    alone = load_study(files.snirf("b.snirf", data, events=busy), Preprocessing(conditions="a"))
+    assert_array_equal(alone.X[0], together.X[0])
+
+
+def test_window_and_baseline_options(files):
+    ramp = np.arange(1300)[None] / 10
+    options = Preprocessing(window=(-2, 5), baseline=(-1, 0), mean_correction=False)
+    study = load_study(files.snirf("a.snirf", ramp), options)
+    assert_allclose(study.times, np.arange(-20, 50) / 10, atol=1e-12)
+    assert_allclose(study.X[0, 0], study.times + 0.55)
+
+
+def test_blocks_that_do_not_fit_are_listed_with_the_reason(files):
+    events = {"a": [(at, 30, 1) for at in (2, 60, 120, 155, 215, 275)]}
+    study = load_study(files.snirf("a.snirf", files.noise(1, 2900), events=events))
+    assert [block["rejected"] for block in study.quality["subjects"]["a"]["blocks"]] == [
+        "less than half of the baseline is recorded",
+        None,
+        "less than 10 s of rest follows",
+        None,
+        None,
+        "the epoch is not all recorded",
+    ]
+
+
+def test_rejections_are_counted_per_class_and_nobody_is_dropped(files):
+    spiked, broken = files.noise(), files.noise()
+    spiked[0, 200] = broken[0, [200, 800]] = 50
+    ignored = files.noise()
+    ignored[1, 200] = 50  # in a bad channel
+    paths = [
+        files.hitachi("a.csv", spiked),
+        files.hitachi("b.csv", moved=[750]),
+        files.hitachi("c.csv", broken),
+        files.hitachi("d.csv", ignored, excepted=[0, 1, 0, 0]),
+    ]
+    study = load_study(files.table(paths), Preprocessing(reject_amplitude=5, reject_movement=True))
+    assert study.quality["rejections"] == {
+        "patient": {"blocks": 4, "rejected": 3},
+        "control": {"blocks": 4, "rejected": 1},
+    }
+    assert np.isnan(study.X).all(axis=2).sum(axis=1).tolist() == [0, 0, 4, 1]
+    assert np.nanmax(study.X) < 1
+    assert load_study(files.table(paths)).quality["rejections"]["control"]["rejected"] == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"preset": "blocks"},
+        {"window": (5, 0)},
+        {"window": 5},
+        {"baseline": [(0, 2), (1, 3)]},
+        {"chromophore": "oxy"},
+        {"lowpass": -1},
+        {"ppf": 0},
+    ],
+)
+def test_impossible_options_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        Preprocessing(**options)
