@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.pursuit import fit_posterior
@@ -145,8 +145,10 @@ class ProjectionPursuitClassifier(ClassifierMixin, BaseEstimator):
     def project(self, X: Any) -> Floats:
         """Return each sample's position along ``direction_``."""
         check_is_fitted(self)
-        columns = np.flatnonzero(self.support_)
-        kept = take_finite(validate_epochs(self, X, reset=False), columns)
+        X, columns = validate_epochs(self, X, reset=False), np.flatnonzero(self.support_)
+        if self.mask_ is not None and not get_tags(self.mask_).input_tags.allow_nan:
+            assert_all_finite(X, input_name="X")
+        kept = take_finite(X, columns)
         return (kept - self.mean_[columns]) @ self.direction_[columns]
 
     def decision_function(self, X: Any) -> Floats:

@@ -51,7 +51,7 @@ def make_fmri_study(
     site_effect : float, default=0.2
         Share by which the second site's gain and noise are higher.
     noise : float, default=1.0
-        Standard deviation of the noise, relative to a network's signal at its peak.
+        Standard deviation of the noise, relative to a typical network's signal at its peak.
     directory : path or None, default=None
         Write the runs there as ``.nii.gz``, one at a time, instead of keeping them in memory.
     random_state : int, RandomState or None, default=None
@@ -100,12 +100,13 @@ def make_fmri_study(
         np.arange(n_volumes) * _T_R,
     )[0][:, 0]
 
+    amplitudes = np.linspace(1.2, 0.8, n_networks)
     y = np.repeat([0, 1], [n_controls, n_patients])
     second_site = np.concatenate([np.arange(n_controls), np.arange(n_patients)]) % 2
     paths = [] if directory is None else _new_paths(Path(directory), len(y))
     runs = []
     for number, gain in enumerate(1 + site_effect * second_site):
-        strengths = rng.lognormal(0, 0.12, (n_networks, 2, 1))
+        strengths = rng.lognormal(0, 0.12, (n_networks, 2, 1)) * amplitudes[:, None, None]
         strengths[0, 0] *= 1 - effect_size * y[number]
         moved = centres + rng.normal(0, 0.1 * width, centres.shape)
         maps = (strengths * _blobs(points, moved, width)).sum(axis=1)

@@ -14,6 +14,8 @@ from sklearn_fnirs._validation import Floats
 
 Array = NDArray[Any]
 
+_VOXELS_PER_MAP = 1000
+
 
 def clean(run: Array, *, detrend: bool, standardize: bool) -> Array:
     """Return a copy without each voxel's mean and, if asked, without its slope and scale."""
@@ -45,11 +47,11 @@ def reduce_cohort(runs: Iterable[Array], n_components: int) -> Array:
     Both reductions keep more than ``n_components``, so that a network which is weak in each
     subject can build up over the cohort.
     """
-    per_run, per_cohort = max(2 * n_components, 20), max(8 * n_components, 80)
+    per_run, per_cohort = max(3 * n_components // 2, 20), max(5 * n_components, 80)
     pending: list[Array] = []
     for run in runs:
         pending.append(compress(run, per_run))
-        if sum(map(len, pending)) >= 2 * per_cohort:
+        if sum(map(len, pending)) >= 3 * per_cohort:
             pending = [compress(np.concatenate(pending), per_cohort)]
     return compress(np.concatenate(pending), per_cohort)
 
@@ -86,11 +88,11 @@ def unmix(
     whiten, white = flips * whiten, flips * white
     density = _SmoothLaplace()
 
-    def solve(start: Floats | None, tol: float) -> tuple[float, Floats, int]:
+    def solve(voxels: Floats, start: Floats | None, tol: float) -> tuple[float, Floats, int]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Picard did not converge")
-            _, unmixing, sources, n_iter = picard(
-                white,
+            _, unmixing, _, n_iter = picard(
+                voxels,
                 fun=density,
                 check_fun=False,
                 ortho=False,
@@ -103,12 +105,14 @@ def unmix(
                 random_state=rng,
                 return_n_iter=True,
             )
-        loss = density.log_lik(sources).mean(axis=1).sum() - np.linalg.slogdet(unmixing)[1]
+        loss = density.log_lik(unmixing @ white).mean(axis=1).sum() - np.linalg.slogdet(unmixing)[1]
         return loss, unmixing, n_iter + 1
 
-    # Restarts only need to tell the basins apart; the likeliest is then taken to convergence.
-    start = min((solve(None, 1e-2) for _ in range(n_init)), key=lambda found: found[0])[1]
-    _, unmixing, n_iter = solve(start, 1e-5)
+    # Restarts only need to find a basin, for which a sample of the voxels is enough. They are
+    # compared on all voxels, and the likeliest is taken to convergence on all.
+    sample = white.take(rng.permutation(white.shape[1])[: _VOXELS_PER_MAP * len(kept)], axis=1)
+    start = min((solve(sample, None, 1e-2) for _ in range(n_init)), key=lambda found: found[0])[1]
+    _, unmixing, n_iter = solve(white, start, 1e-5)
     if n_iter >= max_iter:
         warnings.warn(
             f"ICA did not converge in {max_iter} iterations. Raise max_iter or lower n_components.",

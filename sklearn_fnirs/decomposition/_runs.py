@@ -48,9 +48,16 @@ def _read_volumes(run: Any, number: int, grid: Any, n_volumes: int | None = None
         return np.asarray(run)[..., :n_volumes]
     image = load_image(run, name, 4)
     check_same_grid(image, name, grid, "the mask" if isinstance(grid, VoxelGrid) else "run 0")
+    isal, path = import_optional("isal.igzip", "fmri"), getattr(image.dataobj, "file_like", "")
     try:
-        return np.asarray(image.dataobj[..., :n_volumes])
-    except (EOFError, OSError, ValueError, ZlibError) as error:
+        if n_volumes or not str(path).endswith(".nii.gz"):
+            return np.asarray(image.dataobj[..., :n_volumes])
+        # Unpacking is the largest cost of a fit, and ISA-L does it in half of zlib's time.
+        with isal.open(path) as stream:
+            volumes = np.asarray(type(image).from_stream(stream).dataobj)
+            stream.read()  # the checksum is at the end
+        return volumes
+    except (EOFError, OSError, ValueError, ZlibError, isal.isal_zlib.error) as error:
         raise ValueError(f"{name} is damaged or cut short. Copy or export it again.") from error
 
 
