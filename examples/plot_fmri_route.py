@@ -71,18 +71,21 @@ EndPointDisplay.from_estimator(regional, study.mask_img)
 # ----------------------------------------
 # A network without a group difference detects patients no more often than it raises false alarms.
 # Maps from different tasks are compared in the same way.
-options = {"n_components": sizes, "false_alarm_rates": [0.1], "cv": 10}
+options = {"n_components": sizes, "false_alarm_rates": [0.1], "cv": 5}
 other = ica.subject_maps(study.runs, ica.match_template(study.networks[1]).argmax())
 networks = pursuit_comparison(classifier, {"task network": maps, "another": other}, y, **options)
 print(networks)
 PursuitRatesDisplay.from_result(networks)
 
 # %%
+# Site B is noisier, which weakens its maps as the illness does. A threshold learned at one site
+# therefore does not hold at the other, and only holding a site out shows it.
 sites = pursuit_sites(classifier, maps, y, study.sites, **options)
 print(sites)
 PursuitRatesDisplay.from_result(sites)
 
 # %%
+# The same patients against five random groups of as many controls.
 draws = pursuit_control_draws(classifier, maps, y, n_draws=5, **options)
 print(draws)
 PursuitRatesDisplay.from_result(draws)

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from sklearn_fnirs._core.pursuit import Flags, pursue, separation
+from sklearn_fnirs._core.pursuit import Flags, pursue, row_coordinates, separation
 from sklearn_fnirs._validation import Floats, Indices, check_number
 
 
@@ -158,6 +158,8 @@ def fit_path(
     if cv is None:
         return PursuitPath(directions, directions.project(X), positive, n_controls)
     folds = make_folds(cv, positive, None if groups is None else subjects)
+    if mask is None and X.shape[1] > 4 * len(X):
+        X = row_coordinates(X)
     projections = [
         _fit_directions(X[train], positive[train], mask, sizes).project(X[test])
         for train, test in folds

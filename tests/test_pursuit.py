@@ -135,6 +135,14 @@ def test_layout_type_and_units_do_not_matter():
         np.testing.assert_allclose(restored.predict_proba(same), expected, atol=1e-6)
 
 
+def test_no_mask_equals_a_mask_that_keeps_everything():
+    X, y = cohort(0)
+    masks = None, SelectKBest(k="all")
+    bare, masked = (ProjectionPursuitClassifier(mask=mask).fit(X, y) for mask in masks)
+    assert bare.threshold_ == pytest.approx(masked.threshold_)
+    np.testing.assert_allclose(bare.predict_proba(X), masked.predict_proba(X), atol=1e-8)
+
+
 def test_constant_data_give_the_prior():
     X, y = np.ones((20, 30)), np.arange(20) < 5
     model = ProjectionPursuitClassifier().fit(X, y)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 from scipy.optimize import brentq
 from scipy.special import expit
 
@@ -14,11 +15,28 @@ Flags = NDArray[np.bool_]
 _RIDGE = 1e-6
 
 
+def row_coordinates(X: Floats) -> Floats:
+    """Return the rows in a basis of their own span, where that has fewer columns.
+
+    Distances between rows are kept, so PCA of any subset gives the same scores at less cost.
+    """
+    if X.shape[1] <= len(X):
+        return X
+    # Subtracting a row first makes constant features exactly zero.
+    centred = X - X[0]
+    centred -= centred.mean(axis=0)
+    energy, vectors = np.linalg.eigh(centred @ centred.T)
+    return vectors * np.sqrt(energy.clip(0))
+
+
 def principal_axes(centred: Floats, n_components: int) -> Floats:
     """Return up to ``n_components`` principal axes as rows, scaled to give scores of variance 1."""
     n_samples, n_features = centred.shape
     wide = n_features > n_samples
-    energy, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    gram = centred @ centred.T if wide else centred.T @ centred
+    # Solving for a few eigenvectors only pays when they are a small share of all.
+    leading = (len(gram) - n_components, len(gram) - 1) if len(gram) > 10 * n_components else None
+    energy, vectors = eigh(gram, subset_by_index=leading) if leading else np.linalg.eigh(gram)
     kept = np.flatnonzero(energy > 1e-13 * energy.max(initial=0))[::-1][:n_components]
     axes = vectors[:, kept].T * np.sqrt(n_samples / energy[kept, None])
     return axes @ centred / np.sqrt(energy[kept, None]) if wide else axes

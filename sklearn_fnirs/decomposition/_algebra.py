@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import eigh
 from scipy.stats import median_abs_deviation
 from sklearn.exceptions import ConvergenceWarning
 
@@ -37,7 +38,7 @@ def compress(rows: Array, n_rows: int) -> Array:
         rows = np.asarray(np.linalg.qr(rows, mode="r"))
     if len(rows) <= n_rows:
         return rows
-    vectors = np.linalg.eigh(rows @ rows.T)[1][:, -n_rows:]
+    vectors = eigh(rows @ rows.T, subset_by_index=(len(rows) - n_rows, len(rows) - 1))[1]
     return np.ascontiguousarray(vectors.T) @ rows
 
 

@@ -1,5 +1,6 @@
 """How well time courses follow a task."""
 
+from functools import cache
 from os import PathLike
 from typing import Any
 
@@ -24,9 +25,12 @@ def read_tasks(runs: list[Any], events: Any, t_r: float | None) -> list["Task"]:
             f"There are {len(runs)} runs but {len(events)} events tables. Give one table for all "
             "runs or one for each; in cross-validation, pass the list to fit as events."
         )
+    steps = [_repetition_time(run, number, t_r) for number, run in enumerate(runs)]
+    # Runs with the same table and time step share a Task, and so its regressors.
+    shared: dict[tuple[int, float], Task] = {}
     return [
-        Task(table, _repetition_time(run, number, t_r))
-        for number, (run, table) in enumerate(zip(runs, tables, strict=True))
+        shared.setdefault((id(table), step), Task(table, step))
+        for table, step in zip(tables, steps, strict=True)
     ]
 
 
@@ -64,11 +68,17 @@ class Task:
 
     def __init__(self, events: pd.DataFrame, t_r: float) -> None:
         self.events, self.t_r = events, t_r
+        self.design = cache(self._design)
 
     def explained_variance(self, time_courses: Floats) -> Floats:
         """Return each column's adjusted R² on the responses to each trial type, beyond a line."""
+        design = self.design(len(time_courses))
+        before, after = (_residual_variance(part, time_courses) for part in (design[:, :2], design))
+        return (before - after) / np.where(before > 0, before, 1)
+
+    def _design(self, n_times: int) -> Floats:
         compute_regressor = import_optional("nilearn.glm.first_level", "fmri").compute_regressor
-        times = np.arange(len(time_courses)) * self.t_r
+        times = np.arange(n_times) * self.t_r
         events = self.events[self.events["onset"] < times[-1]]
         regressors = [
             compute_regressor(
@@ -85,12 +95,7 @@ class Task:
                 f"{len(regressors)} trial types start within a run of {len(times)} time points and "
                 f"{times[-1]:g} s, which cannot be fitted. Check t_r, and that onsets are seconds."
             )
-        line = np.vander(np.linspace(-1, 1, len(times)), 2)
-        before, after = (
-            _residual_variance(design, time_courses)
-            for design in (line, np.hstack([line, *regressors]))
-        )
-        return (before - after) / np.where(before > 0, before, 1)
+        return np.hstack([np.vander(np.linspace(-1, 1, n_times), 2), *regressors])
 
 
 def _residual_variance(design: Floats, signals: Floats) -> Floats:

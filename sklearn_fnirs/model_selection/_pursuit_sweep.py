@@ -11,6 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from sklearn_fnirs._core.pursuit import row_coordinates
 from sklearn_fnirs._images import is_image
 from sklearn_fnirs._pursuit_path import (
     check_rate,
@@ -18,6 +19,7 @@ from sklearn_fnirs._pursuit_path import (
     fit_path,
     make_folds,
     subject_codes,
+    take_finite,
 )
 from sklearn_fnirs._validation import (
     Floats,
@@ -106,6 +108,8 @@ def pursuit_sweep(
         X = frozen.transform(X)
     if not steps:
         X = validate_epochs(clone(classifier), X, reset=True)
+        if classifier.mask is None:
+            X = row_coordinates(take_finite(X, np.arange(X.shape[1])))
 
     lengths = [len(test) for _, test in folds]
     outcomes = run_tasks(

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_fnirs._images import VoxelGrid
 from sklearn_fnirs._validation import Floats, check_number
 from sklearn_fnirs.model_selection import PursuitComparison, PursuitSweep
+from sklearn_fnirs.plotting._display import GREY, colour, plain
 from sklearn_fnirs.pursuit import ProjectionPursuitClassifier
 
 _TITLES = {"detection": "Detection", "false_alarm": "False alarms", "overall": "Overall"}
@@ -23,11 +24,6 @@ def _subplots(axes: Any, shape: tuple[int, int], size: tuple[float, float]) -> A
     if np.size(axes) != np.prod(shape):
         raise ValueError(f"axes must be {shape[0]} x {shape[1]} Axes, got {np.size(axes)}.")
     return np.reshape(axes, shape)
-
-
-def _plain(text: Any) -> str:
-    """Keep matplotlib from reading a user's text as mathematics."""
-    return str(text).replace("$", r"\$")
 
 
 class PursuitRatesDisplay:
@@ -92,16 +88,18 @@ class PursuitRatesDisplay:
         self.figure_ = self.axes_[0].figure
         for ax, (rate, title) in zip(self.axes_, _TITLES.items(), strict=True):
             lines = []
-            for rows in self.curves.values():
+            for number, rows in enumerate(self.curves.values()):
                 by_size = rows.groupby(rows["n_components"].astype(int))[rate]
                 mean, spread = by_size.mean(), by_size.std() if by_size.size().max() > 1 else None
-                lines.append(ax.errorbar(mean.index, mean, spread, marker="o", ms=4, capsize=3))
+                style = {"c": colour(number), "marker": "osD^v"[number % 5], "ms": 4, "capsize": 3}
+                lines.append(ax.errorbar(mean.index, mean, spread, **style))
                 if rate == "false_alarm":
-                    ax.axhline(rows["false_alarm_rate"].iloc[0], c="0.4", ls=":", lw=1, zorder=0)
+                    ax.axhline(rows["false_alarm_rate"].iloc[0], c=GREY, ls=":", lw=1, zorder=0)
             ax.set(title=title, xlabel="Components (M)", xticks=mean.index, ylim=(-0.02, 1.02))
+            ax.spines[["top", "right"]].set_visible(False)
             ax.yaxis.set_major_formatter("{x:.0%}")
-        self.axes_[1].set_title(f"{_plain(self.title)}\nFalse alarms (dotted: predicted)".strip())
-        self.axes_[1].legend(lines, map(_plain, self.curves), fontsize="small", frameon=False)
+        self.axes_[1].set_title(f"{plain(self.title)}\nFalse alarms (dotted: predicted)".strip())
+        self.axes_[2].legend(lines, map(plain, self.curves), fontsize="small", frameon=False)
         return self
 
 
@@ -170,7 +168,7 @@ class EndPointDisplay:
                     volume[:, :, position].T, "RdBu_r", vmin=-limit, vmax=limit, origin="lower"
                 )
                 ax.set(xticks=[], yticks=[], facecolor="0.75")
-            row[0].set_ylabel(_plain(name))
+            row[0].set_ylabel(plain(name))
         for ax, position in zip(self.axes_[0], self.slices, strict=True):
             ax.set_title(f"slice {position}")
         self.figure_.colorbar(picture, ax=self.axes_, shrink=0.6, label="Map value")

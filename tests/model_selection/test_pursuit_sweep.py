@@ -26,12 +26,13 @@ def cohort(seed=0, n=40, effect=1.0):
     return X, y
 
 
-def test_sweep_equals_separate_classifiers():
+@pytest.mark.parametrize("base", [MODEL, ProjectionPursuitClassifier(cv=3)])
+def test_sweep_equals_separate_classifiers(base):
     X, y = cohort(n=25, effect=0.7)
-    sweep = pursuit_sweep(MODEL, X, y, n_components=[2, 6], false_alarm_rates=[0.1, 0.4])
+    sweep = pursuit_sweep(base, X, y, n_components=[2, 6], false_alarm_rates=[0.1, 0.4])
 
     def refit(size, rate):
-        model = clone(MODEL).set_params(n_components=size, false_alarm_rate=rate)
+        model = clone(base).set_params(n_components=size, false_alarm_rate=rate)
         return cross_val_predict(model, X, y, cv=LeaveOneOut())
 
     for row, column, size, rate in [(0, 1, 2, 0.4), (1, 0, 6, 0.1)]:

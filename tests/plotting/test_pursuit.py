@@ -32,7 +32,7 @@ def test_names_stay_text(cohort):
     result = pursuit_comparison(MODEL, {r"$\bad$": X, "_other": -X}, y, **OPTIONS)
     display = PursuitRatesDisplay.from_result(result)
     display.figure_.canvas.draw()
-    assert len(display.axes_[1].get_legend().get_texts()) == 3
+    assert len(display.axes_[2].get_legend().get_texts()) == 3
 
 
 def test_draws_are_one_line_with_error_bars(cohort):
