@@ -1,11 +1,9 @@
 """Intervals from a Bayesian bootstrap over subjects."""
 
-import warnings
-
 import numpy as np
 
 from sklearn_fnirs._validation import Floats, Indices
-from sklearn_fnirs.metrics._measures import weighted_measures
+from sklearn_fnirs.metrics._measures import FROM_PROBABILITIES, weighted_measures
 
 N_DRAWS = 4000
 _CELLS_AT_ONCE = 2_000_000
@@ -22,6 +20,8 @@ def bootstrap_intervals(
     cross_validated: bool,
 ) -> dict[str, Floats]:
     """Return the lower and upper limit of every measure, along the first axis.
+
+    The limits of a measure that is undefined mean nothing.
 
     All rows of a subject share one gamma-distributed weight. Each class also gets half an
     imaginary subject who is called right and half a one who is called wrong, which makes the
@@ -46,14 +46,20 @@ def bootstrap_intervals(
     rng = np.random.default_rng(0)  # the same data always give the same interval
     n_draws = N_DRAWS if len(truth) <= 2000 else N_DRAWS // 4
     step = min(n_draws, max(1, _CELLS_AT_ONCE // len(truth)))
-    draws = []
+    draws, plain = [], []
     for _ in range(0, n_draws, step):
         weights = rng.standard_gamma(shape, (step, len(shape)))[:, subjects] * size
         draws.append(weighted_measures(truth, calls, proba, weights, prior))
-    tails = [(1 - confidence) / 2, (1 + confidence) / 2]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "All-NaN")  # an undefined measure has no interval
-        return {
-            name: np.nanquantile(np.concatenate([draw[name] for draw in draws]), tails, axis=0)
-            for name in draws[0]
-        }
+        weights[:, -2 * n_classes :] = 0
+        plain.append(weighted_measures(truth, calls, proba, weights, prior))
+    limits = {name: _limits(draws, name, confidence) for name in draws[0]}
+    # A confident miss weighs heavily in these, so imaginary ones may widen but never move them.
+    for name in FROM_PROBABILITIES:
+        limits[name] = np.sort([*limits[name], *_limits(plain, name, confidence)])[[0, -1]]
+    return limits
+
+
+def _limits(draws: list[dict[str, Floats]], name: str, confidence: float) -> Floats:
+    values = np.concatenate([draw[name] for draw in draws])
+    values = np.where(np.isnan(values).all(axis=0), 0, values)  # or NumPy would warn
+    return np.nanquantile(values, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)

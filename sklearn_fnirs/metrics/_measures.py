@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn_fnirs._validation import Floats, Indices
 
 RATES = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "balanced_accuracy", "opv")
+FROM_PROBABILITIES = ("auc", "log_loss", "brier")
 NO_RESULT = -1  # in place of a class index
 
 
@@ -73,9 +74,7 @@ def weighted_measures(
         measures = {"recall": recall, "accuracy": _weigh(recall, prior).sum(axis=1)}
         measures["balanced_accuracy"] = recall.mean(axis=1)
     if proba is None:
-        return measures | {
-            name: np.full(len(weights), np.nan) for name in ("auc", "log_loss", "brier")
-        }
+        return measures | {name: np.full(len(weights), np.nan) for name in FROM_PROBABILITIES}
     columns = [1] if len(prior) == 2 else range(len(prior))
     measures["auc"] = np.mean([_auc(truth == c, proba[:, c], weights) for c in columns], axis=0)
     measures["log_loss"] = _weigh(class_means(log_losses(truth, proba)), prior).sum(axis=1)

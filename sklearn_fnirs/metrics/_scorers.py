@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_fnirs._validation import check_option, unwrap_epochs
-from sklearn_fnirs.metrics._measures import RATES
+from sklearn_fnirs.metrics._measures import FROM_PROBABILITIES, RATES
 from sklearn_fnirs.metrics._report import diagnostic_report
 
-_FROM_PROBABILITIES = ("auc", "log_loss", "brier")
 _LOSSES = ("lr_negative", "log_loss", "brier")
 
 
@@ -19,7 +18,7 @@ class DiagnosticScorer:
         self.measure, self.pos_label, self.prevalence = measure, pos_label, prevalence
 
     def __call__(self, estimator: Any, X: Any, y_true: Any) -> float:
-        proba = estimator.predict_proba(X) if self.measure in _FROM_PROBABILITIES else None
+        proba = estimator.predict_proba(X) if self.measure in FROM_PROBABILITIES else None
         y_pred = np.asarray(estimator.predict(X), dtype=object)
         cells = np.asarray(unwrap_epochs(X))
         if cells.dtype.kind == "f":

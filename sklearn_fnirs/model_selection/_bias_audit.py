@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedKFold
 
+from sklearn_fnirs._core.runtime import one_blas_thread
 from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection import _shortcuts as shortcuts
@@ -21,7 +22,6 @@ from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._routes import Predictions, choose_route, response_method
 from sklearn_fnirs.model_selection._scheduler import (
     ProgressOption,
-    one_blas_thread,
     refuse_absurd_job,
     run_tasks,
 )
@@ -167,7 +167,8 @@ def bias_audit(
     )
     settings = {**study_settings("bias_audit", cohort, estimator), **analysis.settings}
     settings["param_grid"] = param_grid
-    with open_checkpoint(checkpoint, seed, settings) as store, one_blas_thread():
+    restored_filters = warnings.catch_warnings()  # threads that silence warnings can lose them
+    with open_checkpoint(checkpoint, seed, settings) as store, one_blas_thread(), restored_filters:
         honest, predictions = analysis.observe()
         jobs = [(shortcuts.selection_outside(model, cohort), folds.observed)]
         jobs += [(candidate, folds.observed) for candidate in candidates]

@@ -61,14 +61,14 @@ class FoldMaker:
         if not folds:
             raise ValueError("cv gives no folds. A generator of splits can be used only once.")
         # Rows of one subject give away the label only when it belongs to the subject.
-        whole = (subject_labels(codes, subjects) != MIXED).all()
-        units = subjects if whole else np.arange(len(codes))
+        whole = subject_labels(codes, subjects)[subjects] != MIXED
+        units = np.where(whole, subjects, len(codes) + np.arange(len(codes)))
         for number, (train, test) in enumerate(folds):
             if np.isin(units[test], units[train]).any():
                 raise ValueError(
-                    f"Fold {number} of cv has the same {'subject' if whole else 'sample'} in "
-                    "training and test, which leaks its label. Use LeavePairOut, a number of "
-                    "folds or a splitter that respects groups."
+                    f"Fold {number} of cv has the same subject in training and test, which leaks "
+                    "its label. Use LeavePairOut, a number of folds or a splitter that respects "
+                    "groups."
                 )
             if len(np.unique(codes[train])) < 2:
                 raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import check_number, positive_index
+from sklearn_fnirs._validation import Floats, check_number, positive_index
 from sklearn_fnirs.metrics._measures import RATES
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._cohort import read_cohort
@@ -18,6 +18,7 @@ from sklearn_fnirs.model_selection._routes import choose_route
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
 from sklearn_fnirs.model_selection._split_halves import CONDITIONS, SplitHalves
 from sklearn_fnirs.model_selection._study import run_study
+from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 
 _TESTED = ["balanced_accuracy", "opv"]
 
@@ -101,6 +102,11 @@ class PrevalenceResult:
             lines.append(f"\n{self.n_permutations} permutations: {self.scheme}")
         if self.splits["opv"].isna().any():
             lines.append("A split that calls nobody positive has no PPV and is not in its mean.")
+        if (self.splits["ppv"] == 1).any():
+            lines.append(
+                "Some splits had no false alarm among their few controls, and so a PPV of 100%. "
+                "Expect less in a population: diagnostic_report gives an interval."
+            )
         if self.n_no_result:
             lines.append(f"No result for {self.n_no_result} samples, which are left out")
         return "\n".join([*lines, *self.notes])
@@ -184,21 +190,16 @@ def prevalence_study(
         progress=progress,
     )
 
-    def table(values: Any, *levels: Sequence[Any]) -> pd.DataFrame:
-        names = ["ratio", "condition", "split"][: 1 + len(levels)]
-        index = pd.MultiIndex.from_product([ratios, *levels], names=names)
-        return pd.DataFrame(values.reshape(-1, len(RATES)), index, RATES)
-
-    per_split = table(splits, CONDITIONS, range(n_splits))
-    across_splits = per_split.groupby(["ratio", "condition"], sort=False)
-    mean = across_splits.mean()
+    per_split = _table(splits, ratios, CONDITIONS, range(n_splits))
+    across_splits = per_split.groupby(np.arange(len(per_split)) // n_splits)
+    means, rows = across_splits.mean().to_numpy().reshape(observed.shape), list(CONDITIONS)
     if n_permutations:
-        chance = table(null.mean(axis=0)[:, 1:], [f"chance, {name}" for name in CONDITIONS[1:]])
-        mean = pd.concat([mean, chance]).loc[list(ratios)]
+        means = np.concatenate([means, np.nanmean(null[:, :, 1:], axis=0)], axis=1)
+        rows += [f"chance, {name}" for name in CONDITIONS[1:]]
     return PrevalenceResult(
-        mean=mean,
-        spread=across_splits.std(),
-        pvalue=table(permutation_pvalue(observed, null)[:, 1:], CONDITIONS[1:])[_TESTED],
+        mean=_table(means, ratios, rows),
+        spread=_table(across_splits.std().to_numpy(), ratios, CONDITIONS),
+        pvalue=_table(permutation_pvalue(observed, null)[:, 1:], ratios, CONDITIONS[1:])[_TESTED],
         splits=per_split,
         ratios=ratios,
         pos_label=cohort.classes.tolist()[positive],
@@ -209,6 +210,13 @@ def prevalence_study(
         notes=notes,
         random_state=seed,
     )
+
+
+def _table(values: Floats, *levels: Sequence[Any]) -> pd.DataFrame:
+    # Explicit codes keep the rows in reading order, without pandas' warning of an unsorted index.
+    codes = np.indices([len(level) for level in levels]).reshape(len(levels), -1)
+    index = pd.MultiIndex(levels, codes, names=["ratio", "condition", "split"][: len(levels)])
+    return pd.DataFrame(values.reshape(-1, len(RATES)), index, RATES)
 
 
 def _at_equal_priors(estimator: Any, params: Mapping[str, Any]) -> Any:
@@ -223,8 +231,6 @@ def _at_equal_priors(estimator: Any, params: Mapping[str, Any]) -> Any:
     if any(name.endswith("sample_weight") for name in params) or any(
         isinstance(weights, Mapping) for weights in class_weights
     ):
-        from sklearn_fnirs.prior_shift import PriorShiftCalibrator
-
         if isinstance(estimator, PriorShiftCalibrator):
             return estimator.set_params(target_prior=[0.5, 0.5])
         return PriorShiftCalibrator(estimator, target_prior=[0.5, 0.5], cv=None)

@@ -48,9 +48,10 @@ def held_out(
     rows = np.concatenate([test for _, test in folds])
     output = route.predict_folds(codes, folds)
     scores, calls = output if isinstance(output, Predictions) else (output, output.argmax(axis=2))
-    if not usable.all():
-        scores = np.where(usable[rows, :, None], scores, np.nan)
-        calls = np.where(usable[rows], calls, NO_RESULT)
+    answered = usable[rows] & ~np.isnan(scores[..., 0])
+    if not answered.all():
+        scores = np.where(answered[..., None], scores, np.nan)
+        calls = np.where(answered, calls, NO_RESULT)
     return rows, Predictions(scores, calls)
 
 

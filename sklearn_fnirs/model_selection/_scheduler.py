@@ -3,33 +3,26 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from functools import cache
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-import psutil
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-from threadpoolctl import ThreadpoolController
 
+from sklearn_fnirs._core.runtime import one_blas_thread
+from sklearn_fnirs._limits import require_memory
 from sklearn_fnirs._validation import Floats, Indices, check_option
 from sklearn_fnirs.model_selection._checkpoint import Checkpoint
+from sklearn_fnirs.model_selection._dask import on_cluster
 
 Task = Callable[[int], Floats]
 ProgressOption = bool | str | Callable[[int, int], object]
 
 SECONDS_PER_BATCH = 0.2  # long enough to hide dispatch, short enough for Ctrl-C
 MAX_HOURS = 24
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def one_blas_thread() -> Any:
-    """Limit BLAS to one thread: small fits are faster so, and round alike for any ``n_jobs``."""
-    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def refuse_absurd_job(
@@ -43,12 +36,7 @@ def refuse_absurd_job(
             f"This study needs {n_fits:,} fits, at least {hours:,.0f} hours on {n_workers} "
             f"core(s); the limit is {MAX_HOURS}. {advice}, or use more cores with n_jobs."
         )
-    needed, available = 3 * 8 * n_values, psutil.virtual_memory().available
-    if needed > available:
-        raise ValueError(
-            f"The results of this study need {needed / 2**30:,.1f} GiB, and "
-            f"{available / 2**30:,.1f} GiB are free. {advice}."
-        )
+    require_memory(3 * 8 * n_values, "This study's null distribution", f"{advice}.")
 
 
 def run_tasks(
@@ -72,8 +60,12 @@ def run_tasks(
     n_done = int(done.sum())
     if n_done == n_tasks:
         return values
-    batches = _run_batches(task, np.flatnonzero(~done), n_jobs, prefer_threads)
-    with _progress_bar(progress, title, n_done, n_tasks) as show, closing(batches):
+    backend = get_active_backend()[0]
+    with (
+        _progress_bar(progress, title, n_done, n_tasks) as show,
+        on_cluster(task, backend) if hasattr(backend, "client") else nullcontext(task) as shipped,
+        closing(_run_batches(shipped, np.flatnonzero(~done), n_jobs, prefer_threads)) as batches,
+    ):
         try:
             for indices, results in batches:
                 values[indices] = results
@@ -90,8 +82,6 @@ def run_tasks(
 
 def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: bool) -> Any:
     n_workers = effective_n_jobs(n_jobs)
-    backend = get_active_backend()[0]
-    shipped = _ship(task, backend.client) if hasattr(backend, "client") else task
     batch_size = 1
 
     def calls() -> Iterator[Any]:
@@ -99,13 +89,13 @@ def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: 
         while start < len(todo):
             # Batches shrink towards the end, so that all workers finish together.
             size = max(1, min(batch_size, (len(todo) - start) // (2 * n_workers)))
-            yield delayed(_run_batch)(shipped, todo[start : start + size])
+            yield delayed(_run_batch)(task, todo[start : start + size])
             start += size
 
     outputs = Parallel(
         n_workers,
         # The "multiprocessing" backend hands nothing back before the end.
-        backend=None if backend.supports_return_generator else "loky",
+        backend=None if get_active_backend()[0].supports_return_generator else "loky",
         prefer="threads" if prefer_threads else None,
         batch_size=1,
         return_as="generator_unordered",
@@ -119,25 +109,11 @@ def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: 
             outputs.close()
 
 
-def _ship(task: Task, client: Any) -> Any:
-    """Put the task and its data on a Dask cluster, from where each worker fetches it once.
-
-    Scattered data would die with the worker that holds it; the result of a call is made again.
-    """
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(_study_data, task, pure=False)
-
-
-def _study_data(task: Task) -> Task:
-    return task
-
-
 def _run_batch(task: Any, indices: Indices) -> tuple[Indices, Floats, float]:
     if not callable(task):  # with one worker, joblib runs here and Dask's future stays a future
         task = task.result()
     start = time.perf_counter()
-    with one_blas_thread():
+    with one_blas_thread():  # which also makes sums round alike for any n_jobs
         results = np.array([task(index) for index in indices.tolist()])
     return indices, results, time.perf_counter() - start
 

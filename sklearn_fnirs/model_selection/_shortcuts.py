@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import get_tags
 
+from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.model_selection._cohort import Cohort, as_epochs
 from sklearn_fnirs.model_selection._estimators import parts
 from sklearn_fnirs.model_selection._routes import GenericRoute
@@ -41,8 +42,6 @@ def selection_outside(estimator: Any, cohort: Cohort) -> Variant:
             names.append(type(step).__name__)
             _stop_tuning(estimator, name)
         return Variant(estimator, cohort, f"{', '.join(names)} fitted on all samples")
-
-    from sklearn_fnirs.feature_selection import AnovaTimeSelector
 
     selector = AnovaTimeSelector().fit(cohort.X, cohort.codes)
     kept = np.reshape(selector.get_support(), cohort.X.shape[1:])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from sklearn_fnirs._core.runtime import one_blas_thread
 from sklearn_fnirs._validation import Floats, Indices, check_number
 from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, open_checkpoint
@@ -16,7 +17,6 @@ from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._routes import Predictions, Route, held_out
 from sklearn_fnirs.model_selection._scheduler import (
     ProgressOption,
-    one_blas_thread,
     refuse_absurd_job,
     run_tasks,
 )

@@ -1,0 +1,216 @@
+"""False-positive rates of the tests and coverage of the intervals, on simulated cohorts.
+
+Run ``python examples/benchmarks/validity.py [PART ...]``; without a part, all are run.
+"""
+
+import argparse
+from collections import defaultdict
+from unittest import mock
+
+import numpy as np
+from scipy.special import expit
+from scipy.stats import binomtest, mannwhitneyu
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+
+from sklearn_fnirs.metrics import diagnostic_report
+from sklearn_fnirs.model_selection import (
+    OperatingPointClassifier,
+    _accuracy_map,
+    _permutation_test,
+    _prevalence,
+    channel_accuracy_map,
+    covariate_test,
+    permutation_test,
+    prevalence_study,
+)
+from sklearn_fnirs.model_selection._routes import GenericRoute
+
+N_PERMUTATIONS = 99
+
+
+class NearestMean(ClassifierMixin, BaseEstimator):
+    """The posterior for two classes with unit variance and equal priors."""
+
+    def fit(self, X, y):
+        X = X.reshape(len(X), -1)
+        self.classes_ = np.unique(y)
+        self.means_ = np.array([X[y == label].mean(axis=0) for label in self.classes_])
+        return self
+
+    def predict_proba(self, X):
+        low, high = self.means_
+        proba = expit((X.reshape(len(X), -1) - (low + high) / 2) @ (high - low))
+        return np.column_stack([1 - proba, proba])
+
+    def predict(self, X):
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+class NearestMeanRoute:
+    """The same classifier for all folds at once, which makes millions of fits affordable."""
+
+    releases_gil = True
+
+    def __init__(self, estimator, cohort, *, per_channel):
+        self.shape = cohort.X.shape[1] if per_channel else 1, -1
+        self.X = cohort.X.reshape(len(cohort.X), -1)
+        # The shortcut must not change the answer.
+        folds = [(np.arange(2, len(self.X)), np.arange(2))]
+        generic = GenericRoute(estimator, cohort, per_channel=per_channel)
+        expected = generic.predict_folds(cohort.codes, folds).scores
+        assert np.allclose(self.predict_folds(cohort.codes, folds), expected)
+
+    def predict_folds(self, codes, folds):
+        trained = np.zeros((len(folds), len(codes)))
+        for row, (train, _) in zip(trained, folds, strict=True):
+            row[train] = 1
+        fold_of = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        sides = trained * (codes == 0), trained * (codes == 1)
+        low, high = ((side @ self.X / side.sum(axis=1)[:, None])[fold_of] for side in sides)
+        terms = (self.X[np.concatenate([test for _, test in folds])] - (low + high) / 2) * (
+            high - low
+        )
+        proba = expit(terms.reshape(len(terms), *self.shape).sum(axis=2))
+        return np.stack([1 - proba, proba], axis=2)
+
+
+def cohort(rng, n_each=40, rows=1, n_features=10, effect=0.0, within=False):
+    """Draw unit-variance features; a subject's rows correlate at 0.7."""
+    subjects = np.repeat(np.arange(n_each if within else 2 * n_each), rows)
+    y = np.arange(len(subjects)) % 2 if within else subjects % 2
+    own = rng.normal(size=(subjects.max() + 1, n_features))[subjects]
+    X = np.sqrt(0.7) * own + np.sqrt(0.3) * rng.normal(size=own.shape)
+    return X + effect / np.sqrt(n_features) * y[:, None], y, subjects
+
+
+def rates(n_cohorts, simulate):
+    """Print how often each event of ``simulate(rng, seed)`` happens, with a 95% interval."""
+    events = defaultdict(list)
+    for seed in range(n_cohorts):
+        for name, happened in simulate(np.random.default_rng([7, seed]), seed).items():
+            events[name].append(happened)
+    for name, happened in events.items():
+        low, high = binomtest(int(np.sum(happened)), n_cohorts).proportion_ci()
+        print(f"| {name} | {n_cohorts} | {np.mean(happened):.1%} | {low:.1%} to {high:.1%} |")
+
+
+def permutations():
+    def simulate(rng, seed):
+        def rejects(X, y, **options):
+            options.update(n_permutations=N_PERMUTATIONS, random_state=seed)
+            return permutation_test(NearestMean(), X, y, **options).pvalue <= 0.05
+
+        single, repeated = cohort(rng), cohort(rng, 20, rows=4)
+        within = cohort(rng, 20, rows=4, within=True)
+        X, y, _ = cohort(rng)
+        site = np.where(np.arange(80) < 20, 1 - y, y)  # three in four share their class's site
+        X = X + site[:, None]
+        return {
+            "40 + 40 subjects": rejects(*single[:2]),
+            "the same, scored by AUC": rejects(*single[:2], scoring="roc_auc"),
+            "20 + 20 subjects, 4 rows each": rejects(*repeated[:2], groups=repeated[2]),
+            "the same without `groups` (a mistake)": rejects(*repeated[:2]),
+            "20 subjects, 2 conditions twice each": rejects(*within[:2], groups=within[2]),
+            "a site effect, sites confounded with class": rejects(X, y, strata=site),
+            "the same without `strata` (a mistake)": rejects(X, y),
+        }
+
+    rates(1000, simulate)
+
+
+def maps():
+    def simulate(rng, seed):
+        y, region = np.arange(80) % 2, np.arange(12) < 4
+        # Neighbouring channels share 60% of their variance.
+        shared = np.repeat(rng.normal(size=(80, 3, 5)), 4, axis=1)
+        X = np.sqrt(0.6) * shared + np.sqrt(0.4) * rng.normal(size=(80, 12, 5))
+        options = {"n_permutations": 239, "random_state": seed}
+        fdr = channel_accuracy_map(NearestMean(), X, y, **options)
+        options.update(n_permutations=N_PERMUTATIONS, correction="max")
+        best = channel_accuracy_map(NearestMean(), X, y, **options)
+        even = channel_accuracy_map(NearestMean(), X + 0.5 * y[:, None, None], y, **options)
+        ranks = mannwhitneyu(fdr.accuracy[region], fdr.accuracy[~region], alternative="greater")
+        return {
+            "map, any channel after FDR": fdr.significant.any(),
+            "map, any channel after the max statistic": best.significant.any(),
+            "region against the rest": fdr.compare_region(region).pvalue <= 0.05,
+            "the same, with an equal effect in all channels": even.compare_region(region).pvalue
+            <= 0.05,
+            "region by a rank-sum test (a mistake)": ranks.pvalue <= 0.05,
+        }
+
+    rates(800, simulate)
+
+
+def prevalence():
+    def simulate(rng, seed):
+        events = {}
+        for design, (X, y, groups) in {"": cohort(rng), ", 3 rows": cohort(rng, 20, 3)}.items():
+            result = prevalence_study(
+                NearestMean(), X, y, groups=groups, n_permutations=N_PERMUTATIONS, random_state=seed
+            )
+            for (ratio, condition, measure), pvalue in result.pvalue.stack().items():
+                events[f"{ratio}:1, {condition}, {measure}{design}"] = pvalue <= 0.05
+        return events
+
+    rates(1000, simulate)
+
+
+def covariates():
+    def simulate(rng, seed):
+        table = {"age": rng.normal(40, 12, 80), "sex": rng.choice(["f", "m"], 80)}
+        y = np.arange(80) < 30
+        result = covariate_test(table, y, n_permutations=N_PERMUTATIONS, random_state=seed)
+        return {"any covariate named, 30 + 50 subjects": bool(result.predictive)}
+
+    rates(1000, simulate)
+
+
+def coverage(n_cohorts=1000):
+    """Compare each interval with what the model fitted on the cohort does on 10,000 new rows."""
+    scenarios = {
+        "no effect": {},
+        "d = 1": {"effect": 1},
+        "d = 2": {"effect": 2},
+        "d = 3.5": {"effect": 3.5},
+        "d = 1, 3 rows": {"effect": 1, "rows": 3},
+    }
+    covered = defaultdict(lambda: defaultdict(list))
+    for name, scenario in scenarios.items():
+        rng = np.random.default_rng(11)
+        X_new, y_new, _ = cohort(rng, 5000, effect=scenario.get("effect", 0))
+        for _ in range(n_cohorts):
+            X, y, groups = cohort(rng, **scenario)
+            result = permutation_test(NearestMean(), X, y, groups=groups, n_permutations=0)
+            proba = NearestMean().fit(X, y).predict_proba(X_new)
+            truth = diagnostic_report(y_new, proba=proba, confidence=None)
+            for measure, (lower, upper) in result.report().intervals.items():
+                if not np.isnan(lower):
+                    covered[measure][name].append(lower <= truth[measure] <= upper)
+    print("| measure |", " | ".join(scenarios), "|")
+    for measure, columns in covered.items():
+        print(f"| {measure} |", " | ".join(f"{np.mean(columns[s]):.1%}" for s in scenarios), "|")
+
+
+def operating_point():
+    rng = np.random.default_rng(13)
+    X_new, y_new, _ = cohort(rng, 5000, effect=1.5)
+    for measure in ("sensitivity", "specificity"):
+        model = OperatingPointClassifier(LogisticRegression(), **{measure: 0.9})
+        calls = [model.fit(*cohort(rng, effect=1.5)[:2]).predict(X_new) for _ in range(300)]
+        reached = [diagnostic_report(y_new, row, confidence=None)[measure] for row in calls]
+        low, high = np.quantile(reached, [0.05, 0.95])
+        print(f"| {measure} 90% | 300 | {np.mean(reached):.1%} | {low:.1%} to {high:.1%} |")
+
+
+if __name__ == "__main__":
+    parts = [permutations, maps, prevalence, covariates, coverage, operating_point]
+    parts = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    for module in (_permutation_test, _accuracy_map, _prevalence):
+        mock.patch.object(module, "choose_route", NearestMeanRoute).start()
+    for name in parser.parse_args().parts or parts:
+        print(f"\n{name}")
+        parts[name]()

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import beta
+from sklearn import metrics
+
+from sklearn_fnirs.metrics import diagnostic_report
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def predictions(seed, n=60):
+    rng = np.random.default_rng(seed)
+    y = (np.arange(n) % 3 == 0).astype(int)
+    return y, np.clip(rng.normal(0.4 + 0.2 * y, 0.2), 0.1, 0.9).round(1)  # with ties
+
+
+@given(st.integers(0, 1000), st.sampled_from([None, 0.05]))
+def test_measures_match_scikit_learn_with_classes_weighted_to_the_prevalence(seed, prevalence):
+    y, proba = predictions(seed)
+    calls, share = proba > 0.5, prevalence or y.mean()
+    weights = {"sample_weight": np.where(y, share / y.mean(), (1 - share) / (1 - y.mean()))}
+    ratios = metrics.class_likelihood_ratios(y, calls)
+    expected = {
+        "sensitivity": metrics.recall_score(y, calls),
+        "specificity": metrics.recall_score(y, calls, pos_label=0),
+        "ppv": metrics.precision_score(y, calls, **weights),
+        "npv": metrics.precision_score(y, calls, pos_label=0, **weights),
+        "opv": metrics.precision_score(y, calls, average="macro", **weights),
+        "accuracy": metrics.accuracy_score(y, calls, **weights),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, calls),
+        "lr_positive": ratios[0],
+        "lr_negative": ratios[1],
+        "auc": metrics.roc_auc_score(y, proba),
+        "log_loss": metrics.log_loss(y, proba, **weights),
+        "brier": metrics.brier_score_loss(y, proba, **weights),
+    }
+    report = diagnostic_report(y, proba=proba, prevalence=prevalence, confidence=None)
+    assert report.estimates == pytest.approx(expected)
+    np.testing.assert_array_equal(report.confusion_matrix, metrics.confusion_matrix(y, calls))
+
+
+def test_positive_class_is_named_and_never_guessed():
+    y, proba = predictions(0)
+    names = np.where(y, "ADHD", "control")
+    with pytest.raises(ValueError, match="pos_label"):
+        diagnostic_report(names, names)
+    calls = np.where(proba > 0.5, "ADHD", "control")
+    report = diagnostic_report(names, calls, proba=proba, pos_label="ADHD")
+    assert report.estimates == pytest.approx(diagnostic_report(y, proba=proba).estimates)
+    assert "'ADHD'" in repr(report)
+
+
+def test_undefined_values_are_nan_and_not_zero():
+    report = diagnostic_report([0, 0, 0, 1, 1], [0] * 5)
+    assert (report.sensitivity, report.npv) == (0, 0.6)
+    assert report.to_frame().loc[["ppv", "opv", "lr_positive", "auc"]].isna().all(axis=None)
+
+
+def test_cohort_of_one_class_keeps_the_measures_that_are_defined():
+    report = diagnostic_report([0] * 4, proba=[0.1, 0.2, 0.3, 0.8], labels=[0, 1])
+    assert (report.specificity, report.accuracy) == (0.75, 0.75)
+    assert np.isnan([report.sensitivity, report.balanced_accuracy, report.auc]).all()
+
+
+@pytest.mark.parametrize(
+    "given", [{"y_pred": [0, 0, 1, None]}, {"proba": [0.1, 0.2, 0.9, np.nan]}], ids=str
+)
+def test_no_result_is_not_a_negative(given):
+    report = diagnostic_report([0, 0, 1, 1], **given)
+    assert report.sensitivity == report.npv == 1
+    assert report.n_no_result.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(("cross_validated", "worth"), [(False, 1), (True, 0.5)])
+def test_interval_of_a_rate_is_jeffreys(cross_validated, worth):
+    y, calls = np.repeat([1, 0], 40), np.repeat([1, 0], [30, 50])
+    report = diagnostic_report(y, calls, cross_validated=cross_validated)
+    expected = beta.interval(0.95, 30 * worth + 0.5, 10 * worth + 0.5)
+    assert report.intervals["sensitivity"] == pytest.approx(expected, abs=0.012)
+    lower, upper = report.intervals["specificity"]
+    assert lower < 0.95 and upper == 1
+
+
+def test_repeating_a_subject_does_not_narrow_the_intervals():
+    y, proba = predictions(1)
+    rows = np.repeat(np.arange(len(y)), 5)
+    repeated = diagnostic_report(y[rows], proba=proba[rows], groups=rows)
+    pd.testing.assert_frame_equal(repeated.to_frame(), diagnostic_report(y, proba=proba).to_frame())
+
+
+def test_several_classes_together_or_one_against_the_rest():
+    rng = np.random.default_rng(0)
+    y = np.tile(["a", "b", "c", "c"], 15)
+    proba = rng.dirichlet(np.ones(3), 60)
+    calls = np.unique(y)[proba.argmax(axis=1)]
+    report = diagnostic_report(y, proba=proba)
+    assert report.balanced_accuracy == pytest.approx(metrics.balanced_accuracy_score(y, calls))
+    assert report.auc == pytest.approx(metrics.roc_auc_score(y, proba, multi_class="ovr"))
+    assert report.brier == pytest.approx(metrics.brier_score_loss(y, proba))
+    one = diagnostic_report(y, proba=proba, pos_label="b")
+    assert one.sensitivity == pytest.approx(report["sensitivity[b]"])
+    assert one.ppv == pytest.approx(metrics.precision_score(y == "b", calls == "b"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "y_pred"),
+        ({"y_pred": [0.2, 0.7, 0.9]}, "proba="),
+        ({"y_pred": [0, 1]}, "shape"),
+        ({"proba": [-2.0, 0.5, 3.0]}, "from 0 to 1"),
+        ({"proba": [np.nan] * 3}, "No sample has a result"),
+        ({"y_pred": [0, 1, 1], "prevalence": 5}, "prevalence"),
+        ({"y_pred": [0, 1, 1], "groups": ["a", None, "b"]}, "missing for sample 1"),
+    ],
+)
+def test_bad_input_names_the_cause(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        diagnostic_report([0, 1, 1], **arguments)

@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import cross_val_predict
+
+from sklearn_fnirs.model_selection import LeavePairOut, covariate_test
+from sklearn_fnirs.model_selection._covariates import DiscriminantRoute
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def test_route_is_linear_discriminant_analysis():
+    y = np.arange(300) % 3
+    X = np.random.default_rng(0).normal(size=(300, 3)) + 0.5 * y[:, None]
+    folds = list(LeavePairOut().split(X, y))
+    subsets = [np.arange(3), np.array([1])]
+    proba = DiscriminantRoute(X, 3, subsets).predict_folds(y, folds)
+    for index, subset in enumerate(subsets):
+        model = LinearDiscriminantAnalysis(solver="lsqr")
+        expected = cross_val_predict(model, X[:, subset], y, cv=folds, method="predict_proba")
+        np.testing.assert_allclose(proba[:, index], expected, atol=0.003)
+
+
+def test_names_the_covariate_that_predicts_a_rare_label():
+    rng = np.random.default_rng(0)
+    y = np.arange(100) < 15
+    table = pd.DataFrame(
+        {
+            "age": np.where(np.arange(100) % 9, rng.normal(40, 8, 100) + 14 * y, np.nan),
+            "sex": rng.choice(["f", "m", None], 100),
+            "code": [f"s{number}" for number in range(100)],
+            "device": 4000,
+            "empty": np.nan,
+        }
+    )
+    result = covariate_test(table, y, n_permutations=199, random_state=0)
+    assert result.predictive == ("age",) and result.pvalue < 0.05
+    assert result.to_frame().loc["device", "balanced_accuracy"] == 0.5
+    assert covariate_test(table[["sex"]], y, n_permutations=199, random_state=0).predictive == ()
+
+
+def test_needs_a_row_for_each_label():
+    with pytest.raises(ValueError, match="a row for each label"):
+        covariate_test({"age": [1, 2, 3]}, [0, 1, 0, 1])
