@@ -12,7 +12,9 @@ import time
 import tracemalloc
 from pathlib import Path
 
+import h5py
 import mne
+import numpy as np
 
 from sklearn_fnirs.datasets import write_nback_exports
 from sklearn_fnirs.io import load_study, read_recording
@@ -44,6 +46,13 @@ def main(folder, n_subjects):
     for file_format in ("hitachi", "snirf"):
         write_nback_exports(folder, 1, 0, file_format=file_format, signal="intensity")
         compare(f"simulated, {file_format}", min(folder.glob("sub-01/*")))
+    path = min(folder.glob("sub-01/*"))
+    with h5py.File(path, "r+") as file:
+        series = np.tile(file["nirs/data1/dataTimeSeries"][()], (30, 1))
+        for name, values in {"dataTimeSeries": series, "time": np.arange(len(series)) / 10}.items():
+            del file["nirs/data1"][name]
+            file["nirs/data1"][name] = values
+    compare("simulated, snirf, three hours", path)
 
     print("\n| simulated study | load_study | peak memory | epochs |\n|---|---|---|---|")
     for file_format in ("hitachi", "snirf"):

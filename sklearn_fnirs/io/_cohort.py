@@ -201,16 +201,16 @@ def positions_of(runs: Sequence[Recording], ch_names: Sequence[str]) -> Floats |
 def _alignment_notes(outlines: Sequence[Outline], recipe: Recipe) -> list[str]:
     """Return one sentence for each thing that was done, with the subjects it was done to."""
     done: dict[str, list[str]] = {}
+    known = set(recipe.ch_names)
     for outline in outlines:
         things = [note for run in outline.runs for note in run.notes]
         chromophore = str(recipe.preprocessing.chromophore)
-        names = [name for run in outline.runs for name in available_channels(run, chromophore)]
-        names = list(dict.fromkeys(names))
+        names = dict.fromkeys(n for r in outline.runs for n in available_channels(r, chromophore))
         if lacking := [name for name in recipe.ch_names if name not in names]:
             things.append(f"Not recorded, so missing: {listing(lacking)}")
-        if extra := [name for name in names if name not in recipe.ch_names]:
+        if extra := [name for name in names if name not in known]:
             things.append(f"Not in the study's montage, so ignored: {listing(extra)}")
-        if [n for n in names if n not in extra] != [n for n in recipe.ch_names if n not in lacking]:
+        if [n for n in names if n in known] != [n for n in recipe.ch_names if n in names]:
             things.append("Channels were put in the study's order, by name")
         for run in outline.runs:
             if abs(run.sfreq / recipe.sfreq - 1) > 1e-3:
@@ -231,6 +231,6 @@ def _alignment_notes(outlines: Sequence[Outline], recipe: Recipe) -> list[str]:
 def _block_notes(subjects: dict[str, dict[str, Any]]) -> list[str]:
     """Point at recordings that may be cut off, or that have lost marks."""
     counts = {s: Counter(b["condition"] for b in own["blocks"]) for s, own in subjects.items()}
-    usual = commonest(counts.values())
+    usual = Counter(dict(commonest(sorted(own.items()) for own in counts.values())))
     odd = [f"{name} ({own.total()})" for name, own in counts.items() if own != usual]
     return [f"Most subjects have {usual.total()} blocks. Others: {listing(odd)}."] if odd else []

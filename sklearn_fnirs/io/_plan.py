@@ -35,8 +35,10 @@ class Outline:
 
 def commonest(values: Iterable[Any]) -> Any:
     """Return the most frequent value, which need not be hashable; the first among equals."""
-    values = list(values)
-    return max(values, key=values.count)
+    alike: dict[str, list[Any]] = {}
+    for value in values:
+        alike.setdefault(repr(value), []).append(value)
+    return max(alike.values(), key=len)[0]
 
 
 def source_of(run: Recording) -> str:
@@ -165,7 +167,7 @@ def _choose_conditions(
 def check(outline: Outline, recipe: Recipe) -> None:
     """Refuse an entry that the recipe cannot be applied to."""
     options, chromophore = recipe.preprocessing, str(recipe.preprocessing.chromophore)
-    montages: dict[str | None, list[str]] = {}
+    montages: dict[str, dict[str, None]] = {}
     for run in outline.runs:
         if source_of(run) != recipe.source:
             cause: str | None = f"the study is made of {SOURCES[recipe.source]}, and this is not."
@@ -176,8 +178,8 @@ def check(outline: Outline, recipe: Recipe) -> None:
         if cause:
             raise ValueError(f"{run.path}: {cause}")
         # Averages may come one file per chromophore; continuous runs must each be complete.
-        names = montages.setdefault(run.condition or str(run.path), [])
-        names += [name for name in available_channels(run, chromophore) if name not in names]
+        names = montages.setdefault(str(run.path) if run.condition is None else run.condition, {})
+        names |= dict.fromkeys(available_channels(run, chromophore))
     path = outline.runs[0].path
     for names in montages.values():
         kinds = {name.split()[-1] for name in names}

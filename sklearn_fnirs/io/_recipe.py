@@ -1,7 +1,7 @@
 """What a study was made with, so that new subjects can be prepared in the same way."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -75,10 +75,11 @@ class Recipe:
             return f"{sfreq:g} Hz is too slow for a study sampled at {self.sfreq:g} Hz."
         return None
 
-    def montage_mismatch(self, names: Sequence[str]) -> str | None:
+    def montage_mismatch(self, names: Collection[str]) -> str | None:
         """Return why these channels are not the study's montage."""
-        missing = [n for n in self.ch_names if n not in names and n not in self.optional_channels]
-        extra = [name for name in names if name not in self.ch_names]
+        excused, known = {*names, *self.optional_channels}, set(self.ch_names)
+        missing = [name for name in self.ch_names if name not in excused]
+        extra = [name for name in names if name not in known]
         if not missing and 2 * len(extra) < len(names):
             return None
         return (

@@ -124,7 +124,8 @@ def _read(path: Path, nirs: Any) -> Recording:
         raise _Refused("it holds no continuous-wave intensity, optical density or haemoglobin")
     if len(units) > 1:
         raise _Refused(f"its channels mix {' and '.join(sorted(units))}. Export one of them")
-    data = series.T[list(kinds)] * np.array([factor for *_, factor in kinds.values()])[:, None]
+    data = series.T if len(kinds) == len(entries) else series.T[list(kinds)]
+    data *= np.array([factor for *_, factor in kinds.values()])[:, None]
     data[np.isinf(data)] = np.nan
     times = np.ravel(block["time"][()]).astype(np.float64)
     times *= np.nan_to_num(_scale(nirs, "TimeUnit", "s"), nan=1.0)  # seconds by default

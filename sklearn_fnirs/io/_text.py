@@ -19,7 +19,8 @@ _HEADER_SEARCH = 200  # lines
 
 def read_lines(path: Path) -> list[str]:
     """Return the lines of a text file, in Unicode as Excel saves it or in Western European."""
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"])
+    content = path.read_bytes() or b"\n"  # the decoder logs a complaint about empty input
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
     return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 

@@ -58,7 +58,7 @@ def test_event_preset_equals_the_same_steps_in_mne(shared, repair):
         raw = mne.io.read_raw_hitachi(path, preload=True)
         onsets = np.flatnonzero(raw.get_data(["Mark"])[0] == 4)
         for channel in raw.pick("fnirs").info["chs"]:
-            channel["loc"][:9] = [0, 0, 0, 0, 0, 0, 0.03, 0, 0]
+            channel["loc"][:10] = [0, 0, 0, 0, 0, 0, 0.03, 0, 0, float(channel["ch_name"][-3:])]
         density = nirs.optical_density(raw)
         raw = nirs.beer_lambert_law(nirs.tddr(density) if repair else density, 5).filter(None, 0.7)
         events = np.column_stack([onsets, 0 * onsets, 0 * onsets + 1])
