@@ -14,6 +14,15 @@ def is_image(value: Any) -> bool:
     return isinstance(value, str | PathLike) or hasattr(value, "affine")
 
 
+def refuse_images(X: Any) -> None:
+    """Say how to turn images into the array that a mask or a classifier takes."""
+    if is_image(X) or (isinstance(X, list | tuple) and X and is_image(X[0])):
+        raise TypeError(
+            "X holds images, but this step takes an array of maps. Put GroupICA (for 4-D runs) or "
+            "nilearn's NiftiMasker (for 3-D maps) before it."
+        )
+
+
 def load_image(image: Any, name: str, ndim: int) -> Any:
     """Open an image of ``ndim`` dimensions without reading its voxels."""
     nibabel = import_optional("nibabel", "fmri")

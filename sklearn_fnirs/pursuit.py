@@ -12,7 +12,7 @@ from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.pursuit import fit_posterior
-from sklearn_fnirs._images import VoxelGrid
+from sklearn_fnirs._images import VoxelGrid, refuse_images
 from sklearn_fnirs._pursuit_path import check_rate, check_sizes, fit_path, take_finite
 from sklearn_fnirs._validation import Floats, encode_labels, positive_index, validate_epochs
 
@@ -102,6 +102,7 @@ class ProjectionPursuitClassifier(ClassifierMixin, BaseEstimator):
         if self.cv is None and len(sizes) > 1:
             raise ValueError("Choosing among several n_components needs inner folds: set cv.")
         check_rate("false_alarm_rate", self.false_alarm_rate)
+        refuse_images(X)
         X = validate_epochs(self, X, reset=True)
         self.classes_, codes = encode_labels(y, len(X))
         index = self._positive_index()

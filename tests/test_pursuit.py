@@ -187,6 +187,12 @@ def test_bad_settings_are_named(options, message):
         ProjectionPursuitClassifier(**options).fit(*cohort(0, n_features=50))
 
 
+def test_images_are_sent_to_the_step_that_reads_them():
+    for step in (ProjectionPursuitClassifier(), StepwiseMask()):
+        with pytest.raises(TypeError, match="Put GroupICA"):
+            step.fit(["a.nii", "b.nii"], [0, 1])
+
+
 def test_nan_matters_only_inside_a_mask_that_accepts_it():
     X, y = cohort(0, n_features=100)
     model = ProjectionPursuitClassifier(mask=AnovaTimeSelector()).fit(X, y)

@@ -122,14 +122,17 @@ class GroupICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         runs = _runs.list_runs(X)
         self._grid: VoxelGrid | None = None
         self._seen: list[str] = []
+        if runs is not None and _runs.is_volumetric(runs[0]):
+            self._grid = _runs.find_grid(runs, self.mask_img)
+        elif self.mask_img is not None:
+            raise ValueError("mask_img applies to 4-D runs, but X has no volumes. Leave it out.")
         if runs is None:
             table = validate_data(
                 self, X, dtype=np.float64, ensure_min_samples=2, ensure_min_features=2
             )
             self._mean, series = table.mean(axis=0), iter([table - table.mean(axis=0)])
         else:
-            if _runs.is_volumetric(runs[0]):
-                self._grid = _runs.find_grid(runs, self.mask_img)
+            vars(self).pop("feature_names_in_", None)
             self.n_features_in_ = self._grid.n_voxels if self._grid else len(runs[0])
             self._mean, series = None, self._read(runs, remember=True)
         # Checked now, so that a mistake in either does not cost a whole fit.

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._images import VoxelGrid, is_image, load_image
+from sklearn_fnirs._images import VoxelGrid, is_image, load_image, refuse_images
 from sklearn_fnirs._validation import (
     Floats,
     check_number,
@@ -25,6 +25,7 @@ class _Mask(SelectorMixin, BaseEstimator):
     support_: NDArray[np.bool_]
 
     def _validate(self, X: Any) -> Floats:
+        refuse_images(X)
         X = validate_epochs(self, X, reset=True)
         if np.isnan(X).any():
             sample, feature = np.argwhere(np.isnan(X))[0]

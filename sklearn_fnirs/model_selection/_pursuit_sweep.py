@@ -12,7 +12,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sklearn_fnirs._core.pursuit import row_coordinates
-from sklearn_fnirs._images import is_image
+from sklearn_fnirs._images import is_image, refuse_images
 from sklearn_fnirs._pursuit_path import (
     check_rate,
     check_sizes,
@@ -107,6 +107,7 @@ def pursuit_sweep(
             ica_saw = bool(ica_saw or np.isin(subjects[samples], seen).any())
         X = frozen.transform(X)
     if not steps:
+        refuse_images(X)
         X = validate_epochs(clone(classifier), X, reset=True)
         if classifier.mask is None:
             X = row_coordinates(take_finite(X, np.arange(X.shape[1])))

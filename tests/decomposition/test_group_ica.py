@@ -204,6 +204,8 @@ def test_bad_settings_are_named(study):
     ]:
         with pytest.raises(ValueError, match=message):
             GroupICA(2, n_init=1, **options).fit(study.runs[:2])
+    with pytest.raises(ValueError, match="applies to 4-D runs"):
+        GroupICA(2, mask_img=study.mask_img).fit(np.ones((3, 8, 20)))
     unitless = nibabel.Nifti1Image(study.runs[0].dataobj, study.runs[0].affine)
     with pytest.raises(ValueError, match="Pass t_r"):
         GroupICA(2, events=study.events).fit([unitless])
