@@ -1,0 +1,37 @@
+"""The report as one self-contained page."""
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sklearn_fnirs.report import _wording as wording
+from sklearn_fnirs.report._analysis import Analysis
+from sklearn_fnirs.report._folder import to_json_values
+from sklearn_fnirs.report._methods import CORRECTIONS, methods
+
+
+def render(analysis: Analysis, results: wording.Results, tables: dict[str, pd.DataFrame]) -> str:
+    """Return the page. Every text is escaped, and the page needs no script and no other file."""
+    from sklearn_fnirs.report._figures import make_figures  # predict has no use for matplotlib
+
+    environment = Environment(
+        loader=PackageLoader("sklearn_fnirs.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "percent": wording.percent,
+        "exact_percent": wording.exact_percent,
+        "pvalue": wording.pvalue,
+        "sentence": wording.join,
+        "number": lambda value: "undefined" if value is None else f"{value:.2f}",
+    }
+    return environment.get_template("report.html").render(
+        results=results,
+        tables=to_json_values(tables),
+        figures=make_figures(analysis),
+        wording=wording,
+        methods=methods(results),
+        corrections=CORRECTIONS,
+    )

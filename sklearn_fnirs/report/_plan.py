@@ -1,0 +1,118 @@
+"""Which estimators, folds and permutations an evaluation uses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.pipeline import make_pipeline
+
+from sklearn_fnirs.feature_selection import AnovaTimeSelector
+from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs.preprocessing import ConfoundRemover
+from sklearn_fnirs.prior_shift import PriorShiftCalibrator
+from sklearn_fnirs.report._options import ALPHA, Options
+from sklearn_fnirs.report._samples import Design, Samples
+
+MOST_FOR_PAIRS = 100
+MOST_FOR_TEN_FOLDS = 150
+_PERMUTATIONS = 1000
+_SLOW_MAP_PERMUTATIONS = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The options, with everything that was left open decided."""
+
+    options: Options
+    design: Design
+    cv: int | str | None
+    why_these_folds: str
+    permutations: int
+    map_permutations: int
+    correction: str
+
+    @property
+    def validation(self) -> str:
+        """The name of the cross-validation."""
+        if isinstance(self.cv, int):
+            return f"{self.cv}-fold cross-validation"
+        return f"{self.cv or 'leave-pair-out'} cross-validation"
+
+    def classifier(self, prevalence: float | None = None) -> PriorShiftCalibrator:
+        """Return the classifier of all channels together."""
+        steps = [OptodeMultiKernelGPC(kernel=self.options.kernel, **self._shared())]
+        return self._wrap(
+            [AnovaTimeSelector(), *steps] if self.options.paper else steps, prevalence
+        )
+
+    def channel_classifier(self) -> PriorShiftCalibrator:
+        """Return the classifier of one channel, for the map."""
+        return self._wrap([AnovaTimeSelector(), TemporalGPC(**self._shared())])
+
+    def band_classifier(self, sfreq: float) -> PriorShiftCalibrator:
+        """Return the classifier with one weight per frequency band."""
+        bands = [tuple(band) for band in self.options.bands]
+        return self._wrap([TemporalGPC(frequency_bands=bands, sfreq=sfreq, **self._shared())])
+
+    def _shared(self) -> dict[str, Any]:
+        hyperprior = None if self.options.paper else "auto"
+        return {"hyperprior": hyperprior, "class_weight": self.options.class_weight}
+
+    def _wrap(self, steps: list[Any], prevalence: float | None = None) -> PriorShiftCalibrator:
+        steps = [ConfoundRemover(), *steps] if self.options.confounds else steps
+        n_classes = len(self.design.classes)
+        # Equal priors: a cohort's mix of classes is an accident of recruitment, and a cut that
+        # followed it would lose balanced accuracy. Only the map and the paper's recipe select
+        # features, and neither recalibrates.
+        return PriorShiftCalibrator(
+            make_pipeline(*steps) if len(steps) > 1 else steps[0],
+            target_prior=prevalence or [1 / n_classes] * n_classes,
+            pos_label=self.design.positive,
+            cv=None,
+        )
+
+
+def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
+    """Decide what the options leave open, and refuse those that do not fit the study."""
+    for name in ("prevalence", "sensitivity", "specificity"):
+        if getattr(options, name) is not None and design.positive is None:
+            raise ValueError(
+                f"--{name} needs to know which class is the positive one. Name two of "
+                f"{design.classes} with --classes NEGATIVE POSITIVE."
+            )
+    samples.confounds(options.confounds)
+    permutations = _PERMUTATIONS if options.permutations is None else options.permutations
+    enough_for_fdr = round(2 * samples.X.shape[1] / ALPHA)
+    map_permutations = permutations
+    if options.permutations is None:
+        # With confounds every fit goes through Python, which is far slower.
+        usual = max(permutations, enough_for_fdr)
+        map_permutations = _SLOW_MAP_PERMUTATIONS if options.confounds else usual
+    correction = "fdr" if map_permutations >= enough_for_fdr else "max"
+    return Plan(
+        options, design, *_folds(options, samples), permutations, map_permutations, correction
+    )
+
+
+def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
+    n_samples, asked = len(samples.X), "as requested"
+    fewest = min(len(set(samples.subjects[samples.y == name])) for name in set(samples.y))
+    if options.folds == "sites":
+        if samples.sites is None:
+            raise ValueError("--folds sites needs a column 'site' that names two or more sites.")
+        return "leave-one-site-out", asked
+    if options.folds == "pairs":
+        return None, asked
+    if not isinstance(options.folds, str):
+        if options.folds > fewest:
+            raise ValueError(
+                f"The smallest class has {fewest} subjects, too few for {options.folds} folds. "
+                "Ask for fewer, or for --folds pairs."
+            )
+        return int(options.folds), asked
+    if options.confounds:
+        return min(5, fewest), "the default when confounds are removed"
+    if n_samples <= MOST_FOR_PAIRS:
+        return None, f"the default for up to {MOST_FOR_PAIRS} samples"
+    if n_samples <= MOST_FOR_TEN_FOLDS:
+        return min(10, fewest), f"the default for more than {MOST_FOR_PAIRS} samples"
+    return min(5, fewest), f"the default for more than {MOST_FOR_TEN_FOLDS} samples"
