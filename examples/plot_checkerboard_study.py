@@ -14,12 +14,13 @@ import numpy as np
 from sklearn_fnirs import TemporalGPC
 from sklearn_fnirs.datasets import make_checkerboard
 from sklearn_fnirs.model_selection import channel_accuracy_map
+from sklearn_fnirs.plotting import ChannelMapDisplay
 from sklearn_fnirs.preprocessing import MeanCorrector
 
 # %%
 # To be quick, this example takes 59 permutations and the max-statistic correction. For a paper,
 # leave both arguments out: the default is the FDR correction, with 2,080 permutations here.
-figure, axes = plt.subplots(3, figsize=(7, 6), layout="constrained")
+_, axes = plt.subplots(3, figsize=(7, 9), layout="constrained")
 for contrast, ax in zip(["97%", "40%", "8%"], axes, strict=True):
     data = make_checkerboard(contrasts=["0%", contrast], random_state=0)
     result = channel_accuracy_map(
@@ -38,11 +39,6 @@ for contrast, ax in zip(["97%", "40%", "8%"], axes, strict=True):
     # The region, the channels over the visual cortex, is known before the map is seen.
     print(" ", result.compare_region(data.informative))
 
-    ax.scatter(*data.positions.T, s=200, color="0.92")
-    ax.scatter(*data.positions[data.informative].T, s=380, facecolors="none", edgecolors="black")
-    dots = ax.scatter(*data.positions[found].T, c=result.accuracy[found], s=200, vmin=0.5, vmax=1)
-    ax.set_title(f"{contrast} against 0% (simulated; rings mark the planted channels)")
-    ax.margins(0.05, 0.2)
-    ax.set_axis_off()
-figure.colorbar(dots, ax=axes, label="Accuracy where significant")
+    ChannelMapDisplay.from_result(result, layout=data.positions, ax=ax)
+    ax.set_title(f"{contrast} against 0% (simulated; outlined: significant)")
 plt.show()

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.model_selection import channel_accuracy_map, permutation_test
+from sklearn_fnirs.plotting import ChannelMapDisplay
 from sklearn_fnirs.preprocessing import MeanCorrector
 
 data = make_nback(random_state=0)
@@ -36,15 +37,8 @@ accuracy_map = channel_accuracy_map(
 print(accuracy_map)
 print("Planted:", *np.array(data.ch_names)[data.informative])
 
-found = accuracy_map.significant
-figure, ax = plt.subplots(figsize=(8, 3), layout="constrained")
-ax.scatter(*data.positions.T, s=200, color="0.92")
-ax.scatter(*data.positions[data.informative].T, s=380, facecolors="none", edgecolors="black")
-dots = ax.scatter(*data.positions[found].T, c=accuracy_map.accuracy[found], s=200, vmin=0.5, vmax=1)
-figure.colorbar(dots, label="Accuracy where significant")
-ax.set_title("Simulated cohort; rings mark the planted channels")
-ax.margins(0.05, 0.2)
-ax.set_axis_off()
+display = ChannelMapDisplay.from_result(accuracy_map, layout=data.positions)
+display.ax_.set_title("Simulated cohort; outlined: significant")
 
 # %%
 # All channels together

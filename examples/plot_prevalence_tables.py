@@ -29,8 +29,9 @@ figure, axes = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True, layout="constra
 for ax, (measure, title) in zip(
     axes, {"ppv": "PPV", "sensitivity": "Sensitivity"}.items(), strict=True
 ):
-    study.mean[measure].unstack()[["unadjusted", "adjusted"]].plot.bar(ax=ax, rot=0)
+    study.mean[measure].unstack()[["unadjusted", "adjusted"]].plot.bar(ax=ax, rot=0, legend=False)
     ax.set(title=f"{title} (simulated)", xlabel="Controls per patient", ylim=(0, 1))
+figure.legend(*ax.get_legend_handles_labels(), loc="outside right center")
 plt.show()
 
 # %%

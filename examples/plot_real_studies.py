@@ -22,6 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.model_selection import channel_accuracy_map, permutation_test, prevalence_study
+from sklearn_fnirs.plotting import ChannelMapDisplay
 from sklearn_fnirs.preprocessing import BaselineCorrector
 
 folder = Path(os.environ.get("SKLEARN_FNIRS_DATA", "../shared")) / "data"
@@ -38,11 +39,7 @@ def analyse(name, X, y, groups, ch_names, pos_label):
     study = prevalence_study(OptodeMultiKernelGPC(), X, y, ratios=[5], **options)
     print(name, result, accuracy_map, study, sep="\n\n")
 
-    _, ax = plt.subplots(figsize=(8, 3.5), layout="constrained")
-    colours = np.where(accuracy_map.significant, "tab:blue", "0.8")
-    ax.bar(ch_names, accuracy_map.accuracy - 0.5, bottom=0.5, color=colours)
-    ax.set(title=f"{name} (blue: significant)", ylabel="Balanced accuracy")
-    ax.tick_params("x", rotation=90)
+    ChannelMapDisplay.from_result(accuracy_map).ax_.set_title(f"{name} (outlined: significant)")
     plt.show()
 
 
@@ -65,7 +62,6 @@ if (path := folder / "sensorimotor/averages.npz").exists():
     data = dict(np.load(path))
     sfreq, tmin = float(data["sfreq"]), float(data["tmin"])
     X = BaselineCorrector((tmin, 0), sfreq=sfreq, tmin=tmin).fit_transform(data["X"])
-    tapping = next(label for label in data["y"].tolist() if "tap" in label.lower())
-    analyse("Sensorimotor", X, data["y"], data["groups"], data["ch_names"], tapping)
+    analyse("Sensorimotor", X, data["y"], data["groups"], data["ch_names"], "finger_tapping")
 else:
     print("The sensorimotor recordings were not found. Set SKLEARN_FNIRS_DATA to their folder.")

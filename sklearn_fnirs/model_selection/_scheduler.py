@@ -1,9 +1,11 @@
 """The one scheduler: numbered tasks on any joblib backend, with progress and checkpoints."""
 
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from multiprocessing.dummy import DummyProcess
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ Task = Callable[[int], Floats]
 ProgressOption = bool | str | Callable[[int, int], object]
 
 SECONDS_PER_BATCH = 0.2  # long enough to hide dispatch, short enough for Ctrl-C
+SECONDS_TO_STOP = 2.0
 MAX_HOURS = 24
 
 
@@ -92,6 +95,7 @@ def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: 
             yield delayed(_run_batch)(task, todo[start : start + size])
             start += size
 
+    earlier_threads = set(threading.enumerate())
     outputs = Parallel(
         n_workers,
         # The "multiprocessing" backend hands nothing back before the end.
@@ -100,6 +104,7 @@ def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: 
         batch_size=1,
         return_as="generator_unordered",
     )(calls())
+    own_threads = set(threading.enumerate()) - earlier_threads
     try:
         for indices, results, seconds in outputs:
             batch_size = int(SECONDS_PER_BATCH * len(indices) / max(seconds, 1e-6))
@@ -107,6 +112,11 @@ def _run_batches(task: Task, todo: Indices, n_jobs: int | None, prefer_threads: 
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib counts the cancelled tasks aloud
             outputs.close()
+        # A pool's thread that is still in compiled code when Python exits can abort the process.
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        for thread in own_threads:
+            if isinstance(thread, DummyProcess):
+                thread.join(max(0, deadline - time.monotonic()))
 
 
 def _run_batch(task: Any, indices: Indices) -> tuple[Indices, Floats, float]:

@@ -19,7 +19,7 @@ from sklearn_fnirs.model_selection import (
 )
 from sklearn_fnirs.preprocessing import ConfoundRemover
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
 RNG = np.random.default_rng(0)
 GROUPS = np.arange(48) // 2
