@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,7 +19,7 @@ EpochShape = tuple[int, int]
 def unwrap_epochs(X: Any) -> Any:
     """Turn MNE ``Epochs`` and nested lists into an array; leave arrays and frames alone."""
     if hasattr(X, "get_data") and hasattr(X, "ch_names"):
-        data = X.get_data(picks="all", verbose="error")
+        data = X.get_data(picks=range(len(X.ch_names)), verbose="error")
         data[:, np.isin(X.ch_names, X.info["bads"])] = np.nan
         return data[:, [kind != "stim" for kind in X.get_channel_types()]]
     if isinstance(X, list | tuple) and X and hasattr(X[0], "ch_names"):
@@ -88,6 +89,8 @@ def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[NDArray[Any], In
         raise ValueError("This step requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
         y = column_or_1d(y, warn=True)
+        if y.dtype == object and pd.isna(y).any():
+            raise ValueError(f"The label of sample {pd.isna(y).argmax()} is missing. Leave it out.")
         check_array(y, dtype=None, ensure_2d=False, input_name="y")
         check_classification_targets(y)
     if len(y) != n_samples:

@@ -114,10 +114,10 @@ def temporal_maps(
         X = step.transform(X, **{name: params[name] for name in names})
         if isinstance(step, SelectorMixin | StandardScaler):
             undo.append(step)
-        elif undo:
+        elif undo or np.size(X) != np.size(signal):
             raise ValueError(
-                f"The maps cannot be traced back through {type(step).__name__}. Put it before "
-                "the selector and the scaler."
+                f"The maps cannot be traced back through {type(step).__name__}. Only steps that "
+                "keep the time axis can come first, and only selectors and scalers after them."
             )
         else:
             signal = X

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_fnirs._core import rbf
-from sklearn_fnirs._core.columns import Scaling, apply_scaling, fit_scaling
+from sklearn_fnirs._core.columns import Scaling, apply_scaling, fit_scaling, unseen_energy
 from sklearn_fnirs._core.ep import Problem, Solution, run_ep
 from sklearn_fnirs._core.evidence import evidence_gradient, log_evidence
 from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot, mirror
@@ -239,6 +239,8 @@ def latent(
     """
     scaling = model.scaling
     features, energy, usable = apply_scaling(scaling, X, rows)
+    unseen = unseen_energy(scaling, X, rows, settings.edges)
+    add_scaled(energy.ravel(), 1.0, unseen.ravel())
     n_new, d = features.shape
     if len(model.alpha) == 0:
         extended, mean = np.ones((n_new, d + 1)), np.empty(n_new)
@@ -247,6 +249,7 @@ def latent(
                 extended[i, j] = features[i, j]
             mean[i] = dot(extended[i], model.coef)
         variance = quadratic_form(model.root, model.inverse_factor, extended)
+        add_scaled(variance, 1.0, _prior_variance(unseen, model.weights, settings))
         noise = _noise(energy, model.quiet_energy)
         for i in range(n_new):
             variance[i] += noise[i] - 1

@@ -9,6 +9,9 @@ from sklearn_fnirs._core.runtime import Floats, Indices, compiled
 
 # The lower bound keeps the estimator's ranking when the inner folds show no signal.
 _FLATTEST, _SHARPEST = 0.01, 10.0
+# Against no skill, the best temperature starts at odds of 1 to 3, the price of being fitted. Its
+# gain in log likelihood counts half, because the folds share their training data.
+_ODDS_AGAINST_SKILL, _DEPENDENCE = 3.0, 2.0
 _LOG_FLOOR = math.log(1e-15)  # one certain mistake must not decide the temperature
 
 
@@ -59,7 +62,11 @@ def shift_prior(log_proba: Floats, train_prior: Floats, sharpness: float, target
 
 @compiled
 def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Floats) -> float:
-    """Return the inverse temperature of least log-loss, with the rows weighted to ``prior``."""
+    """Return the inverse temperature of least log-loss, with the rows weighted to ``prior``.
+
+    Out-of-fold predictions of noise often look slightly skilled. So the result is multiplied by
+    the probability that there is any skill, which is close to 1 once the skill is clear.
+    """
     n, n_classes = log_proba.shape
     shares, total = class_totals(codes, weights, n_classes), 0.0
     evidence = np.empty((n, n_classes))
@@ -75,9 +82,9 @@ def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Flo
         total += weights[i]
     doubt = 2 / (total + 2)  # n right answers do not prove certainty (the rule of succession)
 
-    low, high, sharpness = _FLATTEST, _SHARPEST, 1.0
+    low, high, sharpness, gain = _FLATTEST, _SHARPEST, 1.0, 0.0
     for _ in range(100):
-        slope = curvature = 0.0
+        slope = curvature = gain = 0.0
         for i in range(n):
             mass = first = second = at_prior = 0.0
             for k in range(n_classes):
@@ -90,9 +97,10 @@ def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Flo
             slope += weight * (
                 first / mass - (1 - doubt) * evidence[i, codes[i]] - doubt * at_prior
             )
+            gain += weight * (sharpness * evidence[i, codes[i]] - math.log(mass))
             curvature += weight * (second / mass - (first / mass) ** 2)
         if not curvature > 1e-20:  # the estimator says the same of every class
-            break
+            return sharpness
         if slope > 0:
             high = sharpness
         else:
@@ -101,4 +109,4 @@ def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Flo
         if abs(proposal - sharpness) < 1e-10:
             break
         sharpness = proposal if low <= proposal <= high else 0.5 * (low + high)
-    return sharpness
+    return max(sharpness / (1 + _ODDS_AGAINST_SKILL * math.exp(-gain / _DEPENDENCE)), _FLATTEST)

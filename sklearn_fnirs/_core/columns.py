@@ -17,6 +17,23 @@ class Scaling(NamedTuple):
     centred: bool
     factor: Floats  # of each block
     variance: Floats  # of each block, summed over its columns, after the factor
+    # Of every raw column: its value if it was constant and so takes no part, or else NaN.
+    level: Floats
+
+
+@compiled
+def _take(X: Floats, rows: Indices, columns: Indices) -> Floats:
+    """Return ``X[rows][:, columns]``, for ascending columns."""
+    out, everything = np.empty((len(rows), len(columns))), len(columns) == X.shape[1]
+    for i in range(len(rows)):
+        row = rows[i]
+        if everything:
+            for j in range(len(columns)):
+                out[i, j] = X[row, j]
+        else:
+            for j in range(len(columns)):
+                out[i, j] = X[row, np.uintp(columns[j])]
+    return out
 
 
 @compiled
@@ -30,22 +47,19 @@ def _column_sums(
     d = X.shape[1]
     origin = np.empty(d)
     for j in range(d):
-        origin[j] = X[rows[0], j]
-        if math.isnan(origin[j]):
-            for row in rows:
-                origin[j] = X[row, j]
-                if not math.isnan(origin[j]):
-                    break
+        for i in range(len(rows)):
+            origin[j] = X[rows[i], j]
+            if not math.isnan(origin[j]):
+                break
     totals, sums, squares = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(d)
     for i in range(len(rows)):
-        values, code, count = X[rows[i]], codes[i], counts[i]
-        total, class_sum = totals[code], sums[code]
+        row, code, count = rows[i], codes[i], counts[i]
         for j in range(d):
-            deviation = values[j] - origin[j]
+            deviation = X[row, j] - origin[j]
             observed = deviation == deviation
             deviation = deviation if observed else 0.0
-            total[j] += count if observed else 0.0
-            class_sum[j] += count * deviation
+            totals[code, j] += count if observed else 0.0
+            sums[code, j] += count * deviation
             squares[j] += count * deviation * deviation
     return origin, totals, sums, squares
 
@@ -56,8 +70,8 @@ def anova(X: Floats, rows: Indices, codes: Indices, n_classes: int) -> tuple[Flo
 
     A column that cannot be tested scores 0.
     """
-    _, totals, sums, squares = _column_sums(X, rows, codes, n_classes, np.ones(len(rows)))
-    d = len(squares)
+    d, once = X.shape[1], np.ones(len(rows))
+    _, totals, sums, squares = _column_sums(X, rows, codes, n_classes, once)
     n_values, n_groups, grand, explained = np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d)
     for k in range(n_classes):
         for j in range(d):
@@ -110,45 +124,49 @@ def fit_scaling(
     X: Floats, rows: Indices, counts: Floats, selected: Flags, edges: Indices, standardize: bool
 ) -> Scaling:
     """Learn the scaling of the ``selected`` columns, less those that would be all zero."""
-    one_class = np.zeros(len(rows), np.intp)
-    origin, totals, sums, squares = _column_sums(X, rows, one_class, np.intp(1), counts)
-    columns, mean = np.empty(len(origin), np.intp), np.empty(len(origin))
-    kept_edges, variance = np.zeros(len(edges), np.intp), np.zeros(len(edges) - 1)
-    n_kept = 0
+    columns, n_selected = np.empty(len(selected), np.intp), 0
+    for j in range(len(selected)):
+        columns[n_selected] = j
+        n_selected += selected[j]
+    codes, one = np.zeros(len(rows), np.intp), np.intp(1)
+    if n_selected == len(selected):
+        origin, totals, sums, squares = _column_sums(X, rows, codes, one, counts)
+    else:
+        few, all_rows = _take(X, rows, columns[:n_selected]), np.arange(len(rows))
+        origin, totals, sums, squares = _column_sums(few, all_rows, codes, one, counts)
+    mean, variance = np.empty(n_selected), np.zeros(len(edges) - 1)
+    level = np.full(len(selected), np.nan)
+    kept_edges, j, n_kept = np.zeros(len(edges), np.intp), 0, 0
     for b in range(len(variance)):
-        for j in range(edges[b], edges[b + 1]):
-            if selected[j] and (squares[j] > 0 or (not standardize and abs(origin[j]) > 0)):
+        while j < n_selected and columns[j] < edges[b + 1]:
+            if not math.isfinite(squares[j]):
+                raise ValueError("X holds values whose squares overflow. Rescale it.")
+            if squares[j] > 0 or (not standardize and abs(origin[j]) > 0):
                 offset = sums[0, j] / totals[0, j]
-                columns[n_kept], mean[n_kept] = j, origin[j] + offset
+                columns[n_kept], mean[n_kept] = columns[j], origin[j] + offset
                 variance[b] += max(squares[j] / totals[0, j] - offset * offset, 0.0)
                 n_kept += 1
-                if not math.isfinite(squares[j]):
-                    raise ValueError("X holds values whose squares overflow. Rescale it.")
+            else:
+                level[columns[j]] = origin[j]
+            j += 1
         kept_edges[b + 1] = n_kept
     factor = block_factors(variance, standardize)
-    return Scaling(columns[:n_kept], kept_edges, mean[:n_kept], standardize, factor, variance)
+    return Scaling(
+        columns[:n_kept], kept_edges, mean[:n_kept], standardize, factor, variance, level
+    )
 
 
 @compiled
 def apply_scaling(scaling: Scaling, X: Floats, rows: Indices) -> tuple[Floats, Floats, Flags]:
     """Return the features, each row's sum of squares by block, and which rows hold any data."""
-    columns, edges, mean, centred, factor, _ = scaling
-    features = np.empty((len(rows), len(columns)))
+    columns, edges, mean, centred, factor, _, _ = scaling
+    features = _take(X, rows, columns)
     energy, usable = np.zeros((len(rows), len(factor))), np.zeros(len(rows), np.bool_)
     for i in range(len(rows)):
-        row, n_observed = rows[i], 0
+        n_observed = 0
         for b in range(len(factor)):
+            # Unsigned indices spare the check for negative ones, so the loop vectorises.
             start, width = np.uintp(edges[b]), np.uintp(edges[b + 1] - edges[b])
-            if width == 0:
-                continue
-            # Unsigned indices spare the check for negative ones, so the loops vectorise.
-            first = np.uintp(columns[start])
-            if columns[edges[b + 1] - 1] - columns[start] == edges[b + 1] - edges[b] - 1:
-                for j in range(width):
-                    features[i, start + j] = X[row, first + j]
-            else:
-                for j in range(width):
-                    features[i, start + j] = X[row, np.uintp(columns[start + j])]
             scale, total = factor[b], 0.0
             for j in range(width):
                 value, centre = features[i, start + j], mean[start + j]
@@ -159,3 +177,17 @@ def apply_scaling(scaling: Scaling, X: Floats, rows: Indices) -> tuple[Floats, F
             energy[i, b] = total
         usable[i] = n_observed > 0
     return features, energy, usable
+
+
+@compiled
+def unseen_energy(scaling: Scaling, X: Floats, rows: Indices, raw_edges: Indices) -> Floats:
+    """Return each row's sum of squares, by block, in the columns that were constant in training."""
+    energy, level = np.zeros((len(rows), len(scaling.factor))), scaling.level
+    for i in range(len(rows)):
+        for b in range(len(scaling.factor)):
+            row, total = rows[i], 0.0
+            for j in range(np.uintp(raw_edges[b]), np.uintp(raw_edges[b + 1])):
+                deviation = X[row, j] - level[j]
+                total += deviation * deviation if deviation == deviation else 0.0
+            energy[i, b] = total * scaling.factor[b] ** 2
+    return energy

@@ -14,7 +14,7 @@ from sklearn_fnirs._core.shared_grams import log_odds_from_grams
 
 # A study stops EP earlier than a single fit does. Where a call is close enough for that to
 # matter, the fit is repeated at the classifier's own tolerance.
-_STUDY_TOL, _CLOSE_CALL = 2e-4, 1e-3
+_STUDY_TOL, _CLOSE_CALL = 4e-4, 2e-3
 
 
 class Recipe(NamedTuple):

@@ -6,15 +6,16 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.extending import get_cython_function_address
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
 
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import JIT, Floats, compiled
 
 
 def _bind(library: str, name: str, n_arguments: int) -> Any:
     """Bind one of SciPy's routines by symbol: a raw pointer would keep callers off the cache."""
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if not JIT:
         return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
     llvmlite.binding.add_symbol(f"sklearn_fnirs_{name}", address)
     signature = numba.types.void(*[numba.types.voidptr] * n_arguments)
@@ -31,13 +32,19 @@ _dtrtri = _bind("lapack", "dtrtri", 6)
 # Fortran takes everything by reference, and its upper triangle is our lower one.
 _UPPER, _PLAIN, _TRANSPOSED = (np.array([ord(letter)], np.uint8) for letter in "UNT")
 _ONE = np.ones(1)
+_SMALL = 300  # below this size LAPACK's triangular inverse is slower than the loop here
 
 
-@compiled
-def _reference(value: int) -> Any:
-    cell = np.empty(1, np.int32)
-    cell[0] = value
-    return cell.ctypes
+@intrinsic
+def _on_stack(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integer = context.cast(builder, arguments[0], value, numba.int32)
+        return builder.bitcast(cgutils.alloca_once_value(builder, integer), cgutils.voidptr_t)
+
+    return numba.types.voidptr(value), build
+
+
+_reference: Any = _on_stack if JIT else lambda value: ctypes.byref(ctypes.c_int32(value))
 
 
 @compiled
@@ -109,9 +116,12 @@ def products(a: Floats, b: Floats) -> Floats:
 
 @compiled
 def _factorise(matrix: Floats) -> None:
-    n, info = _reference(len(matrix)), np.zeros(1, np.int32)
-    _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info.ctypes)
-    if info[0] != 0 or not np.isfinite(matrix[-1, -1]):
+    n, info = _reference(len(matrix)), _reference(0)
+    _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info)
+    lowest = np.inf  # a failure leaves a pivot that is not positive
+    for i in range(len(matrix)):
+        lowest = min(lowest, matrix[i, i])
+    if not lowest > 0 or not np.isfinite(matrix[-1, -1]):
         raise ValueError(
             "The kernel is too large for double precision. Use standardize=True, "
             "or rescale X or the weights."
@@ -127,6 +137,28 @@ def solve(matrix: Floats, vector: Floats) -> None:
 
 
 @compiled
+def _invert_small_factor(factor: Floats, out: Floats) -> None:
+    n = len(factor)
+    for i in range(n):
+        out[i, i] = 1.0
+        # Four rows at a time, padded to whole vectors: the padding meets only zeros.
+        for block in range(i // 4):
+            k = 4 * block
+            a, b, c, d = factor[i, k], factor[i, k + 1], factor[i, k + 2], factor[i, k + 3]
+            for j in range(min((k + 11) // 8 * 8, n)):
+                out[i, j] -= (
+                    a * out[k, j] + b * out[k + 1, j] + c * out[k + 2, j] + d * out[k + 3, j]
+                )
+        for k in range(i // 4 * 4, i):
+            a = factor[i, k]
+            for j in range(k + 1):
+                out[i, j] -= a * out[k, j]
+        a = 1 / factor[i, i]
+        for j in range(i + 1):
+            out[i, j] *= a
+
+
+@compiled
 def invert(matrix: Floats) -> Floats:
     """Invert a positive definite matrix in place, given its lower triangle and zeros above.
 
@@ -134,9 +166,15 @@ def invert(matrix: Floats) -> Floats:
     """
     _factorise(matrix)
     n, info = _reference(len(matrix)), _reference(0)
-    _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, matrix.ctypes, n, info)
     inverse_factor = np.zeros(matrix.shape)
-    add_scaled(inverse_factor.ravel(), 1.0, matrix.ravel())
+    if len(matrix) < _SMALL:
+        _invert_small_factor(matrix, inverse_factor)
+    else:
+        add_scaled(inverse_factor.ravel(), 1.0, matrix.ravel())
+        _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, inverse_factor.ctypes, n, info)
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            matrix[i, j] = inverse_factor[i, j]
     _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
     mirror(matrix)
     return inverse_factor

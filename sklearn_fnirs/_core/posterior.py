@@ -127,13 +127,14 @@ def _in_feature_space(
     mean, variance, alpha = np.zeros(n), np.zeros(n), np.empty(n)
     parts, pull = np.zeros((len(weights), n)), np.zeros((len(weights), n))
     for j in range(d):
-        term, feature, with_latent = term_of_feature[j], features[j], covariance[j]
-        coefficient = dot(with_latent, shift)
-        add_scaled(parts[term], coefficient, feature)
-        if weights[term] > 0:
-            add_scaled(pull[term], coefficient / weights[term], with_latent)
+        term, coefficient = term_of_feature[j], 0.0
         for i in range(n):
-            variance[i] += feature[i] * with_latent[i]
+            coefficient += covariance[j, i] * shift[i]
+        per_weight = coefficient / weights[term] if weights[term] > 0 else 0.0
+        for i in range(n):
+            parts[term, i] += coefficient * features[j, i]
+            pull[term, i] += per_weight * covariance[j, i]
+            variance[i] += features[j, i] * covariance[j, i]
     for term in range(len(weights)):
         add_scaled(mean, 1.0, parts[term])
     for i in range(n):

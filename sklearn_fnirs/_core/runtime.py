@@ -18,6 +18,7 @@ Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+JIT = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 # Sums may be reordered, so that they vectorise, but NaN keeps its meaning: a missing value.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -31,7 +32,7 @@ _CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"@compiled" in
 
 def compiled(function: Function) -> Function:
     """Compile ``function`` on first use and keep the result on disk."""
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if not JIT:
         return function
     # Numba notices edits to a function's own file only, not to those it calls. It names the
     # cache after the function, so a checksum in the name ties it to the whole core.

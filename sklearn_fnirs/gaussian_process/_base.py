@@ -208,7 +208,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         coef = np.zeros((len(self._models), self._core_settings.edges[-1]))
         intercept = np.empty(len(self._models))
         for pair, model in enumerate(self._models):
-            columns, edges, mean, centred, factor, _ = model.scaling
+            columns, edges, mean, centred, factor, *_ = model.scaling
             coef[pair, columns] = model.coef[:-1] * np.repeat(factor, np.diff(edges))
             intercept[pair] = model.coef[-1] - centred * (coef[pair, columns] @ mean)
         return self._to_input_space(coef), intercept

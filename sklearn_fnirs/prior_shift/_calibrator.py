@@ -31,7 +31,7 @@ from sklearn_fnirs._validation import (
     take_rows,
     unwrap_epochs,
 )
-from sklearn_fnirs.prior_shift._estimation import likeliest_prior, prior_draws
+from sklearn_fnirs.prior_shift._estimation import estimate, prior_draws
 from sklearn_fnirs.prior_shift._priors import learns_features_from_labels, read_prior, seen_prior
 
 _AUTO_FOLDS = 5
@@ -258,6 +258,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def estimate_prior(self, X: Any, **params: Any) -> Floats:
         """Estimate the class priors of an unlabelled cohort, by maximum likelihood.
 
+        One extra subject, shared out by the training prior, keeps every estimate above zero.
         Each class must look in the cohort as it did in training. ``target_prior`` plays no part.
 
         Parameters
@@ -274,7 +275,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         check_is_fitted(self, "estimator_")
         proba = np.exp(self._log_proba_at(self.train_prior_, X, params))
-        return likeliest_prior(proba, self.train_prior_, np.ones(len(proba)))
+        return estimate(proba, self.train_prior_)
 
     def prior_interval(
         self, X: Any, *, confidence: float = 0.95, random_state: Any = 0, **params: Any

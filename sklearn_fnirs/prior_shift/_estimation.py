@@ -6,11 +6,11 @@ from scipy.special import softmax
 
 from sklearn_fnirs._validation import Floats
 
-_SMALLEST = 1e-6  # an estimate is never 0, so that it can serve as a target prior
+_SMALLEST = 1e-9
 _N_DRAWS = 400
 
 
-def likeliest_prior(proba: Floats, train_prior: Floats, weights: Floats) -> Floats:
+def _likeliest(proba: Floats, train_prior: Floats, weights: Floats) -> Floats:
     """Return the prior that makes the cohort most likely; EM converges to the same, slowly."""
     ratios, shares = proba / train_prior, weights / weights.sum()
 
@@ -22,6 +22,16 @@ def likeliest_prior(proba: Floats, train_prior: Floats, weights: Floats) -> Floa
     bounds, options = [(_SMALLEST, 1)] * len(train_prior), {"ftol": 1e-15, "gtol": 1e-10}
     prior = minimize(loss, train_prior, jac=True, bounds=bounds, options=options).x
     return prior / prior.sum()
+
+
+def estimate(proba: Floats, train_prior: Floats) -> Floats:
+    """Return the likeliest prior of the cohort plus one subject, shared out as in training.
+
+    That subject keeps the estimate off zero, where a rare class would otherwise often land.
+    """
+    known = np.eye(len(train_prior))
+    weights = np.concatenate([np.ones(len(proba)), train_prior])
+    return _likeliest(np.concatenate([proba, known]), train_prior, weights)
 
 
 def prior_draws(
@@ -38,7 +48,7 @@ def prior_draws(
     design[:, :, 0], design[:, :, 1:] = log_proba - np.log(train_prior), np.eye(n_classes)
     centred = design - np.einsum("ik,ikp->ip", proba, design)[:, None]
     # The cohort stands in for the training set once it is weighted to the training prior.
-    as_trained = 1 / (proba @ (likeliest_prior(proba, train_prior, np.ones(n)) / train_prior))
+    as_trained = 1 / (proba @ (_likeliest(proba, train_prior, np.ones(n)) / train_prior))
     weights = n_train * proba * (as_trained / as_trained.sum())[:, None]
     information = np.einsum("ik,ikp,ikq->pq", weights, centred, centred)
     information += np.diag([4.0] + [2.0] * n_classes)  # errors stay moderate where nothing is known
@@ -46,7 +56,7 @@ def prior_draws(
     errors[:, 0] = np.expm1(errors[:, 0])  # the slope keeps its sign
     return np.array(
         [
-            likeliest_prior(
+            _likeliest(
                 softmax(log_proba + design @ error, axis=1), train_prior, rng.exponential(size=n)
             )
             for error in errors

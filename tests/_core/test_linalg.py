@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sklearn_fnirs._core.linalg import add_gram, add_products, invert
+
+
+@pytest.mark.parametrize("n", [1, 3, 4, 9, 37, 310])
+def test_inverse_matches_numpy(n):
+    matrix = np.cov(np.random.default_rng(0).normal(size=(n, n + 5))) + np.eye(n)
+    inverse = np.tril(matrix)
+    factor = invert(inverse)
+    assert_allclose(inverse, np.linalg.inv(matrix), atol=1e-12)
+    assert_allclose(factor, np.linalg.inv(np.linalg.cholesky(matrix)), atol=1e-12)
+
+
+def test_an_indefinite_matrix_is_refused():
+    with pytest.raises(ValueError, match="double precision"):
+        invert(np.diag([1.0, -1.0, 1.0]))
+
+
+@pytest.mark.parametrize("n_rows", [1, 5])
+def test_products_of_column_ranges_match_numpy(n_rows):
+    rng = np.random.default_rng(0)
+    a, b, out, gram = rng.random((n_rows, 9)), rng.random((4, 9)), np.ones((n_rows, 4)), np.eye(4)
+    add_products(out, a, b, 2, 7)
+    add_gram(gram, b, 2, 7)
+    assert_allclose(out, 1 + a[:, 2:7] @ b[:, 2:7].T)
+    assert_allclose(gram, np.eye(4) + np.tril(b[:, 2:7] @ b[:, 2:7].T))

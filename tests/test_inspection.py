@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs.inspection import temporal_maps
+
+
+@pytest.mark.parametrize(
+    ("steps", "flat"),
+    [
+        ((AnovaTimeSelector(), OptodeMultiKernelGPC()), False),
+        ((AnovaTimeSelector(), TemporalGPC()), False),
+        ((StandardScaler(), AnovaTimeSelector(), TemporalGPC()), True),
+    ],
+)
+def test_the_w_map_is_the_slope_of_the_latent_function(epochs, steps, flat):
+    X, y = epochs(80, effect=1)
+    X = 1e-6 * (X.reshape(80, -1) if flat else X)
+    model = PriorShiftCalibrator(make_pipeline(*steps)).fit(X, y)
+    maps = temporal_maps(model, X, epoch_shape=(4, 20))
+    pipeline = model.estimator_
+    latent = pipeline[-1].latent_mean_and_variance(pipeline[:-1].transform(X))[0]
+    assert_allclose(np.diff(X.reshape(80, -1) @ maps.w_map.ravel()), np.diff(latent), atol=1e-9)
+    assert_array_equal(maps.selected.ravel(), pipeline[-2].get_support())
+    assert_allclose((maps.w_map * maps.g_map).sum(), 1)
+    assert maps.channel_weights.argmax() == 0
+    assert maps.to_frame().loc[(1, 3), "g_map"] == maps.g_map[1, 3]
+
+
+def test_the_g_map_shows_the_effect_where_the_w_map_cancels_noise():
+    rng, y = np.random.default_rng(0), np.arange(1000) % 2
+    drift = 3 * rng.normal(size=1000)
+    X = np.column_stack([y + drift, drift]) + 0.2 * rng.normal(size=(1000, 2))
+    maps = temporal_maps(TemporalGPC().fit(X, y), X)
+    assert maps.w_map[0, 1] < -0.8 * maps.w_map[0, 0] < 0
+    assert abs(maps.g_map[0, 1]) < 0.3 * maps.g_map[0, 0]
+
+
+def test_maps_point_toward_the_named_class(epochs):
+    X, y = epochs(90, n_classes=3)
+    X[0, 0] = np.nan
+    model = OptodeMultiKernelGPC().fit(X, y)
+    up = temporal_maps(model, X, y, pos_label=2, neg_label=0)
+    assert (up.g_map[0, :11] > 0).all()
+    assert_allclose(temporal_maps(model, X, y, pos_label=0, neg_label=2).w_map, -up.w_map)
+    with pytest.raises(ValueError, match="Name two of the classes"):
+        temporal_maps(model, X)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (TemporalGPC(kernel="linear+rbf"), "with the linear kernel"),
+        (make_pipeline(AnovaTimeSelector(), PCA(2), TemporalGPC()), "traced back through PCA"),
+        (make_pipeline(PCA(2), TemporalGPC()), "traced back through PCA"),
+    ],
+)
+def test_models_without_a_map_are_refused(epochs, model, message):
+    X, y = epochs()
+    with pytest.raises(ValueError, match=message):
+        temporal_maps(model.fit(X[:, 0], y), X[:, 0])
