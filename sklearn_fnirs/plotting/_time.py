@@ -112,7 +112,7 @@ class TimeCourseDisplay(Display):
             ax.plot(kept, np.full(len(kept), 0.025), "|", label="selected", **style)
         ax.margins(x=0, y=0.1)
         ax.set(xlabel=name, ylabel="Signal")
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
         return self
 
 

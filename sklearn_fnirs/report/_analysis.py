@@ -32,10 +32,9 @@ from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 from sklearn_fnirs.report._folder import ResultFolder
 from sklearn_fnirs.report._options import ALPHA
 from sklearn_fnirs.report._plan import Plan
-from sklearn_fnirs.report._samples import Samples
+from sklearn_fnirs.report._samples import MOST_CATEGORIES, Samples
 
 Progress = Callable[[str, int, int], object]
-_MOST_CATEGORIES = 12
 
 
 @dataclass(eq=False, repr=False)
@@ -179,7 +178,7 @@ def _test_covariates(runner: Runner) -> CovariateResult | None:
         if n_values > 1
         and (
             name == "site"
-            or n_values <= _MOST_CATEGORIES
+            or n_values <= MOST_CATEGORIES
             or pd.api.types.is_numeric_dtype(table[name])
         )
     ]
@@ -188,7 +187,7 @@ def _test_covariates(runner: Runner) -> CovariateResult | None:
     runner.progress("Covariates", 0, 0)
     try:
         return covariate_test(
-            table[names],
+            table.astype(dict.fromkeys(samples.coded, "category"))[names],
             samples.y,
             groups=samples.subjects,
             # No strata, and no site left out: the site is among the suspects.

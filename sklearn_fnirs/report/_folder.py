@@ -53,6 +53,7 @@ class ResultFolder:
         """Replace the results. Nothing is touched until all new ones are safely on disk."""
         draft = self.work / "draft"
         shutil.rmtree(draft / self.previous.name, ignore_errors=True)
+        was_killed = draft.exists()
         draft.mkdir(exist_ok=True)
         text = json.dumps({**manifest, "files": list(files)}, indent=2, allow_nan=False)
         files = {**files, self.manifest: text.encode()}
@@ -66,8 +67,9 @@ class ResultFolder:
                 for name in earlier:
                     _write(draft / self.previous.name / name, (self.path / name).read_bytes())
         except OSError as error:
-            if complete or not earlier:
-                shutil.rmtree(draft)
+            shutil.rmtree(draft)
+            if was_killed:
+                draft.mkdir()
             raise OSError(
                 f"Could not write to {self.path}: {error.strerror}. Earlier results are unchanged. "
                 "Once there is room, the same command resumes."

@@ -29,6 +29,7 @@ class Plan:
     permutations: int
     map_permutations: int
     correction: str
+    coded_confounds: list[str]
 
     @property
     def validation(self) -> str:
@@ -58,7 +59,8 @@ class Plan:
         return {"hyperprior": hyperprior, "class_weight": self.options.class_weight}
 
     def _wrap(self, steps: list[Any], prevalence: float | None = None) -> PriorShiftCalibrator:
-        steps = [ConfoundRemover(), *steps] if self.options.confounds else steps
+        if self.options.confounds:
+            steps = [ConfoundRemover(categorical=self.coded_confounds), *steps]
         n_classes = len(self.design.classes)
         # Equal priors: a cohort's mix of classes is an accident of recruitment, and a cut that
         # followed it would lose balanced accuracy. Only the map and the paper's recipe select
@@ -88,8 +90,15 @@ def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
         usual = max(permutations, enough_for_fdr)
         map_permutations = _SLOW_MAP_PERMUTATIONS if options.confounds else usual
     correction = "fdr" if map_permutations >= enough_for_fdr else "max"
+    coded = [name for name in options.confounds if name in samples.coded]
     return Plan(
-        options, design, *_folds(options, samples), permutations, map_permutations, correction
+        options,
+        design,
+        *_folds(options, samples),
+        permutations,
+        map_permutations,
+        correction,
+        coded,
     )
 
 

@@ -141,8 +141,9 @@ def predict(
 def _samples(study: Study, model: StudyModel) -> Samples:
     design = model.design
     samples = arrange(study, design)
-    untold = study.y is None and not any(study.condition)
-    if untold and design.averaged and not design.between and len(samples.X) < len(study.X):
+    untold = study.y is None and (design.conditions or not any(study.condition))
+    merged = max(map(len, samples.rows)) > max(1, len(design.conditions))
+    if untold and merged and not design.between:
         raise ValueError(
             "The model was trained on each subject's average of one class, and these data do not "
             "say which epochs belong together. Give those the same 'condition', or run evaluate "

@@ -15,6 +15,7 @@ from sklearn_fnirs.io._recording import listing
 from sklearn_fnirs.metrics._measures import divide
 
 FEWEST_SUBJECTS = 3
+MOST_CATEGORIES = 12
 MOST_ROWS = 400  # of two classes; a fit's time grows with the cube of this
 _CONTROL = re.compile(r"(healthy[ _-]?)?(control|ctrl)s?|hcs?|healthy", re.IGNORECASE)
 _FALSE_AND_TRUE = ({"0", "1"}, {"0.0", "1.0"}, {"-1", "1"}, {"false", "true"})
@@ -57,6 +58,12 @@ class Samples:
         if "site" not in self.covariates or self.covariates["site"].nunique() < 2:
             return None
         return self.covariates["site"].fillna("not stated").to_numpy(dtype=str)
+
+    @property
+    def coded(self) -> list[str]:
+        """The numeric covariates with a few common values, such as a block's number."""
+        counts = self.covariates.select_dtypes("number").nunique()
+        return counts.index[counts.between(3, min(MOST_CATEGORIES, len(self.X) / 10))].tolist()
 
     def confounds(self, names: Sequence[str]) -> dict[str, pd.DataFrame]:
         """Return the metadata that removes these covariates."""
@@ -104,7 +111,8 @@ def read_design(
     between = bool(rows.groupby("subject")["label"].nunique().max() == 1)
     # A condition that one class lacks would give the class away.
     reach = rows.groupby("condition", sort=False)["label"].nunique()
-    conditions = reach.index[reach == len(names)].tolist() if len(reach) > 1 else []
+    matters = len(reach) > 1 or (between and any(reach.index))
+    conditions = reach.index[reach == len(names)].tolist() if matters else []
     one_each = between or bool(conditions)
     if average is False and one_each:
         raise ValueError(

@@ -9,7 +9,7 @@ from sklearn_fnirs.report._options import ALPHA
 
 Results = dict[str, Any]
 DISCLAIMER = "This is research software, not a medical device. Do not use it to diagnose anyone."
-SIMULATED = "SIMULATED DATA: no real person was recorded, and the figures say nothing about any."
+SIMULATED = "SIMULATED DATA: nobody was recorded, so these figures say nothing about real patients."
 
 
 def percent(value: float | None) -> str:
@@ -30,13 +30,9 @@ def pvalue(value: float | None) -> str:
     """Return a p-value with digits enough to tell its side of the level."""
     if value is None or pd.isna(value):
         return "not tested"
-    return (
-        f"{value:.4f}"
-        if abs(value - ALPHA) < 0.001
-        else f"{value:.1g}"
-        if value < 0.001
-        else f"{value:.3f}"
-    )
+    if value < 0.001:
+        return f"{value:.1g}"
+    return f"{value:.4f}" if 0 < abs(value - ALPHA) < 0.001 else f"{value:.3f}"
 
 
 def join(names: Sequence[str], most: int = 12) -> str:
@@ -115,15 +111,16 @@ def cautions(results: Results) -> Iterator[str]:
         best = max(tables["covariates"], key=lambda row: row["balanced_accuracy"])
         controlled = {*results["options"]["confounds"], *(["site"] if "sites" in tables else [])}
         open_ones = [name for name in names if name not in controlled]
+        if best["balanced_accuracy"] > 0.99:
+            advice = "No analysis of these data can separate the two."
+        elif open_ones:
+            advice = f"If it is a nuisance, remove it with --confound {open_ones[0]}."
+        else:
+            advice = "The analysis allows for it, but the accuracy may still profit from it."
         yield (
             f"The class can be predicted from {join(names)} alone, without any recording (balanced "
             f"accuracy {percent(best['balanced_accuracy'])}, corrected p = "
-            f"{pvalue(best['pvalue_corrected'])}). The classifier may be recognising that. "
-            + (
-                f"If it is a nuisance, remove it with --confound {open_ones[0]}."
-                if open_ones
-                else "The test allows for it, but the accuracy may still profit from it."
-            )
+            f"{pvalue(best['pvalue_corrected'])}). The classifier may be recognising that. {advice}"
         )
     if missing["differs"]:
         shares = [f"{percent(share)} in {name}" for name, share in missing["share"].items()]

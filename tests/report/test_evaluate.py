@@ -1,0 +1,254 @@
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
+from sklearn.model_selection import cross_val_predict
+
+from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, report
+from sklearn_fnirs.model_selection import LeavePairOut
+
+evaluate = partial(report.evaluate, permutations=0, n_jobs=1)
+
+
+def words(evaluation):
+    return " ".join(str(evaluation).split())
+
+
+def test_saved_numbers_are_those_of_plain_cross_validation(cohort, save, tmp_path):
+    data = cohort(effect=0.9)
+    evaluate(save(data), tmp_path, permutations=19, prevalence=0.1)
+    results = json.loads((tmp_path / "results.json").read_text())
+    table = pd.read_csv(tmp_path / "subjects.csv")
+    proba = cross_val_predict(
+        OptodeMultiKernelGPC(), data["X"], data["y"], cv=LeavePairOut(), method="predict_proba"
+    )[:, 1]
+    sick = data["y"] == "patient"
+    np.testing.assert_allclose(table["probability[patient]"], proba, atol=1e-3)
+    assert results["auc"] == pytest.approx(roc_auc_score(sick, proba))
+    assert results["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(sick, proba > 0.5))
+    assert (results["n_subjects"], results["pvalue"]) == (24, 0.05)
+    shifted = proba / (proba + 9 * (1 - proba))
+    np.testing.assert_allclose(table["probability_at_prevalence"], shifted, atol=1e-3)
+    before, after = results["tables"]["decisions"]
+    found, alarms = (proba[sick] > 0.5).mean(), (proba[~sick] > 0.5).mean()
+    assert before["ppv"] == pytest.approx(0.1 * found / (0.1 * found + 0.9 * alarms))
+    assert after["sensitivity"] == pytest.approx((shifted[sick] > 0.5).mean())
+    assert results["map"]["significant"] == ["CH1"]
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {*results["files"], "results.json"}
+
+
+def test_only_the_permutation_test_says_above_chance(cohort, save):
+    untested = evaluate(save(cohort(effect=3)))
+    assert untested.results["balanced_accuracy"] == 1
+    assert untested.results["pvalue"] is untested.results["above_chance"] is None
+    assert "was not tested" in words(untested)
+    noise = evaluate(save(cohort(effect=0)), permutations=19)
+    assert noise.results["above_chance"] is False
+    assert "does not show" in words(noise)
+    assert "too few" in words(evaluate(save(cohort(effect=3)), permutations=5))
+
+
+@pytest.mark.parametrize(
+    ("classes", "asked", "positive"),
+    [
+        (("HC", "ADHD"), None, "ADHD"),
+        (("Healthy controls", "case"), None, "case"),
+        (("0", "1"), None, "1"),
+        (("remitted", "acute"), ("Remitted", "acute"), "acute"),
+        (("remitted", "acute"), None, None),
+    ],
+)
+def test_positive_class_never_follows_sort_order(cohort, save, classes, asked, positive):
+    evaluation = evaluate(save(cohort(classes=classes, effect=0.4)), classes=asked)
+    results, table = evaluation.results, evaluation.tables["subjects"]
+    assert results["positive_class"] == positive
+    recall = recall_score(table["label"], table["result"], pos_label=classes[1])
+    name = "sensitivity" if positive else f"sensitivity[{classes[1]}]"
+    assert results["measures"][name]["estimate"] == pytest.approx(recall)
+    assert ("ppv" in results["measures"]) == ("PPV" in words(evaluation)) == bool(positive)
+
+
+def test_an_imbalanced_cohort_does_not_tilt_the_cut(cohort, save):
+    data = cohort(60, effect=0.35)
+    data |= {name: data[name][:72] for name in ("X", "y", "groups")}
+    measures = evaluate(save(data)).results["measures"]
+    assert measures["sensitivity"]["estimate"] >= 0.5
+
+
+def test_subject_without_data_has_no_result_and_enters_no_measure(cohort, save):
+    data = cohort(effect=3)
+    data["X"][-1] = np.nan
+    evaluation = evaluate(save(data))
+    last = evaluation.tables["subjects"].iloc[-1]
+    assert (last["result"], last["correct"]) == ("no result", None)
+    assert np.isnan(last["probability[patient]"])
+    assert evaluation.results["measures"]["sensitivity"]["estimate"] == 1
+    assert "No result for s023" in words(evaluation)
+    assert "No result for s023" in evaluation.to_html()
+
+
+def test_missingness_is_flagged_only_if_it_depends_on_the_class(cohort, save):
+    even, uneven = cohort(), cohort()
+    even["X"][::2, 2] = uneven["X"][13:, 2] = np.nan
+    assert "Missing data differ" not in words(evaluate(save(even)))
+    assert "above all in CH3" in words(evaluate(save(uneven)))
+
+
+def test_more_classes_have_their_own_chance_level(cohort, save, tmp_path):
+    evaluation = evaluate(save(cohort(8, ("control", "mild", "severe"))), tmp_path, permutations=19)
+    results, table = evaluation.results, evaluation.tables["subjects"]
+    assert (results["chance"], results["above_chance"]) == (1 / 3, True)
+    proba = table.filter(like="probability").to_numpy()
+    assert results["auc"] == pytest.approx(roc_auc_score(table["label"], proba, multi_class="ovr"))
+    assert "of severe" in words(evaluation)
+
+
+def test_conditions_are_used_together_and_each_alone(cohort, save):
+    task, rest = cohort(), cohort(effect=0, seed=1)
+    both = {name: np.concatenate([task[name], rest[name]]) for name in ("X", "y", "groups")}
+    condition = np.repeat(["task", "easy"], 24)
+    condition[-1] = "patients only"
+    evaluation = evaluate(save(task | both, condition=condition), permutations=19)
+    assert evaluation.analysis.samples.X.shape == (24, 3, 24)
+    assert evaluation.results["design"]["rows_left_out"] == 1
+    table = evaluation.tables["conditions"].set_index("condition")
+    assert (
+        table.loc["task", "balanced_accuracy"] == evaluate(save(task)).results["balanced_accuracy"]
+    )
+    assert table.loc["task", "pvalue_corrected"] == 0.05 < table.loc["easy", "pvalue_corrected"]
+    assert (table["pvalue_corrected"] >= table["pvalue"]).all()
+
+
+def test_a_subjects_several_rows_are_combined_as_the_report_says(cohort, save):
+    path = save(cohort(8, ("easy", "hard"), rows=3))
+    single = evaluate(path)
+    rows, subjects = single.tables["samples"], single.tables["subjects"]
+    assert single.results["design"]["kind"] == "within subjects"
+    assert (len(rows), len(subjects)) == (48, 16)
+    assert subjects["probability[hard]"][0] == pytest.approx(rows["probability[hard]"][:3].mean())
+    assert "mean of those epochs" in single.to_html()
+    averaged = evaluate(path, average=True)
+    first = np.load(path)["X"][:3].mean(axis=0)
+    np.testing.assert_allclose(averaged.analysis.samples.X[0], first)
+    assert "averaged beforehand" in averaged.to_html()
+
+
+@pytest.mark.parametrize(
+    ("n", "rows", "n_folds", "n_samples"),
+    [(50, 0, 50, 100), (51, 0, 10, 102), (76, 0, 5, 152), (10, 21, 10, 20)],
+)
+def test_large_studies_get_cheaper_folds_or_averages(cohort, save, n, rows, n_folds, n_samples):
+    results = evaluate(save(cohort(n, rows=rows))).results
+    assert (results["design"]["n_folds"], results["n_samples"]) == (n_folds, n_samples)
+
+
+def test_a_confound_is_named_in_the_opening_and_can_be_removed(cohort, save):
+    data = cohort(50, effect=0)
+    age = np.random.default_rng(1).normal(40, 4, 100) + 10 * (data["y"] == "patient")
+    data["X"][:, 0] += 0.5 * age[:, None]
+    path = save(data, age=age, shoe=np.arange(100) % 3)
+    fooled = evaluate(path, permutations=19, folds=5)
+    assert "can be predicted from age alone" in words(fooled)
+    assert fooled.results["auc"] > 0.85
+    assert evaluate(path, confounds=["Age"]).results["auc"] < 0.7
+
+
+def test_a_fixed_order_of_blocks_is_found_although_it_is_not_linear(cohort, save):
+    path = save(cohort(classes=("easy", "hard"), rows=2), block=[0, 3, 1, 2] * 12)
+    assert "from block alone" in words(evaluate(path, permutations=39, folds=3))
+
+
+def test_recognising_the_site_does_not_pass_the_test(cohort, save):
+    data = cohort(20, effect=0)
+    site = np.array(["A"] * 17 + ["B"] * 20 + ["A"] * 3)
+    data["X"][site == "B"] += 3
+    evaluation = evaluate(save(data, site=site), permutations=39)
+    assert evaluation.results["balanced_accuracy"] > 0.75
+    assert evaluation.results["above_chance"] is False
+    assert evaluation.results["predictive_covariates"] == ["site"]
+    assert evaluation.tables["sites"]["n_subjects"].tolist() == [20, 20]
+    assert evaluate(save(data, site=site), folds="sites").results["design"]["n_folds"] == 2
+
+
+def test_optional_analyses_reach_the_report(cohort, save):
+    evaluation = evaluate(
+        save(cohort(15, effect=0.5)),
+        kernel="linear+rbf",
+        class_weight="balanced",
+        bands=[(0, 0.1), (0.1, 1)],
+        sensitivity=0.9,
+        audit=True,
+        folds=3,
+    )
+    tables, classifier = evaluation.tables, evaluation.model.estimator.estimator_
+    assert (classifier.kernel, classifier.class_weight) == ("linear+rbf", "balanced")
+    assert tables["bands"]["weight"][0] > 0.5  # the planted effect is a constant
+    assert tables["bias_audit"]["score"][0] == pytest.approx(
+        evaluation.results["balanced_accuracy"]
+    )
+    before, tuned = tables["decisions"]["sensitivity"]
+    assert evaluation.model.performance["sensitivity"] == tuned >= before
+    page = evaluation.to_html()
+    assert all(title in page for title in ("Frequency bands", "Bias audit", "Operating point"))
+
+
+def test_the_papers_recipe_selects_and_neither_shrinks_nor_recalibrates(cohort, save):
+    data = cohort(effect=0.6)
+    fitted = evaluate(save(data), paper=True, folds=3).model.estimator
+    selected = AnovaTimeSelector().fit_transform(data["X"], data["y"])
+    plain = PriorShiftCalibrator(OptodeMultiKernelGPC(hyperprior=None)).fit(selected, data["y"])
+    np.testing.assert_allclose(fitted.predict_proba(data["X"]), plain.predict_proba(selected))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"prevalence": 0.1}, "--classes NEGATIVE POSITIVE"),
+        ({"prevalence": 5}, "5% is 0.05"),
+        ({"classes": ("a", "c")}, "The labels are: a, b"),
+        ({"classes": ("a", "A")}, "two different labels"),
+        ({"confounds": ["age"]}, "not a column"),
+        ({"folds": "sites"}, "column 'site'"),
+        ({"folds": 13}, "too few for 13 folds"),
+        ({"folds": "loo"}, "folds"),
+        ({"permutations": -1}, "permutations"),
+        ({"sensitivity": 0.9, "specificity": 0.9}, "not at both"),
+        ({"average": False}, "one sample"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(cohort, save, options, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(save(cohort(classes=("a", "b"))), **options)
+
+
+def test_a_misspelt_label_is_refused_by_name(cohort, save):
+    data = cohort()
+    data["y"][-1] = "pateint"
+    with pytest.raises(ValueError, match="'pateint' has usable data from 1 subject"):
+        evaluate(save(data))
+
+
+def test_an_interrupted_run_resumes_to_the_same_result(cohort, save, tmp_path):
+    path, steps = save(cohort(effect=0.3)), []
+
+    def interrupt(step, done, total):
+        if step == "Channel map" and done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(path, tmp_path, permutations=40, progress=interrupt)
+    assert not list(tmp_path.glob("[!.]*"))
+    resumed = evaluate(path, tmp_path, permutations=40, progress=lambda *step: steps.append(step))
+    assert not any(done for step, done, _ in steps if step == "All channels")
+    assert resumed.results == evaluate(path, permutations=40, n_jobs=2).results
+    assert evaluate(path, tmp_path, permutations=40, seed=1).results != resumed.results
+
+
+def test_real_recordings_separate_easy_from_hard_blocks(shared):
+    path = shared / "data" / "tufts_nback" / "epochs.npz"
+    results = evaluate(path, classes=("0-back", "2-back")).results
+    assert (results["n_subjects"], results["design"]["kind"]) == (68, "within subjects")
+    assert results["auc"] > 0.7
