@@ -132,7 +132,7 @@ class GroupICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             )
             self._mean, series = table.mean(axis=0), iter([table - table.mean(axis=0)])
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = self._grid.n_voxels if self._grid else len(runs[0])
             self._mean, series = None, self._read(runs, remember=True)
         # Checked now, so that a mistake in either does not cost a whole fit.
