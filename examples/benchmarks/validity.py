@@ -154,7 +154,7 @@ def prevalence():
                 events[f"{ratio}:1, {condition}, {measure}{design}"] = pvalue <= 0.05
         return events
 
-    rates(1000, simulate)
+    rates(3000, simulate)
 
 
 def covariates():
