@@ -150,7 +150,7 @@ def evaluate(
     reject_movement: RejectMovement = None,
     min_coupling: MinCoupling = None,
 ) -> None:
-    """Test how well recordings tell the classes apart; write a report and a model."""
+    """Test a study, and write its report and model."""
     with _running() as progress:
         from sklearn_fnirs import io, report
 

@@ -65,7 +65,7 @@ class ChannelMapDisplay(Display):
             ch_names = layout["ch_names"]
         self.ch_names = channel_names(ch_names, len(self.values))
         self.positions = _positions(layout, self.ch_names)
-        self.marked = np.zeros(len(self.values), bool) if marked is None else np.asarray(marked)
+        self.marked = np.zeros(len(self.values), bool) if marked is None else np.array(marked, bool)
         self.label, self.baseline = label, baseline
 
     @classmethod
@@ -120,13 +120,15 @@ class ChannelMapDisplay(Display):
     def _plot_bars(self, ax: Axes, style: dict[str, Any]) -> None:
         places = np.arange(len(self.values))
         ax.bar(places, self.values - self.baseline, bottom=self.baseline, **style)
+        for place in places[self.marked]:
+            ax.text(place, self.values[place], "*", ha="center", va="baseline", fontsize=12)
         ax.axhline(self.baseline, color=GREY, linewidth=0.8)
         shown = places[:: 1 + len(places) // 60]
         names = [plain(self.ch_names[place]) for place in shown]
         ax.set_xticks(shown, names, rotation=90, fontsize=min(9, 340 / len(shown)))
         ax.set_ylabel(plain(self.label))
         ax.use_sticky_edges = False
-        ax.margins(x=0.01)
+        ax.margins(x=0.01, y=0.08)
 
     def _plot_probe(self, ax: Axes, positions: Floats, style: dict[str, Any]) -> None:
         centres, radius = _spread(positions)
@@ -136,20 +138,20 @@ class ChannelMapDisplay(Display):
         ax.set_axis_off()
         if len(centres) > _MOST_NAMES:
             return
-        points = 72 * ax.bbox.size / ax.figure.dpi * (1, 0.75)  # less the colour bar
+        points = np.multiply(ax.bbox.size, (1, 0.75)) * 72 / ax.figure.dpi  # less the colour bar
         diameter = 2 * radius * (points / (high - low)).min()
         names = _short_names(self.ch_names)
-        size = min(9, 1.3 * diameter / max(3, *(len(line) for n in names for line in n.split())))
+        size = min(9, 1.25 * diameter / max(3, *(len(line) for n in names for line in n.split())))
         for (x, y), name, fill in zip(centres, names, style["facecolor"], strict=True):
             ink = "white" if fill[1] < 0.35 else "black"
-            ax.text(x, y, plain(name), ha="center", va="center", fontsize=size, color=ink)
+            ax.text(x, y, plain(name), ha="center", va="center", size=size, c=ink, linespacing=0.9)
 
 
 def _short_names(names: list[str]) -> list[str]:
     """Leave out what all names share: the chromophore, and the CH before a number."""
     if len({name.rpartition(" ")[2] for name in names}) == 1:
         names = [name.rpartition(" ")[0] or name for name in names]
-    return [re.sub(r"^CH(?=\d)", "", name).replace(" ", "\n") for name in names]
+    return [re.sub(r" |(?<=\d)_(?=D\d)", "\n", re.sub(r"^CH(?=\d)", "", name)) for name in names]
 
 
 def _spread(positions: Floats) -> tuple[Floats, float]:

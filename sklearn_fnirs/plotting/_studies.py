@@ -60,6 +60,7 @@ class PermutationDisplay(Display):
         ax.hist(null, bins.tolist(), color="#b6bdc8", edgecolor="white", label="shuffled labels")
         ax.axvline(self.score, color=colour(1), lw=2, label=f"true labels (p = {self.pvalue:.2g})")
         ax.set(xlabel=self.scoring.replace("_", " ").capitalize(), ylabel="Permutations")
+        ax.locator_params(axis="y", integer=True)
         ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
         return self
 

@@ -34,7 +34,7 @@ from sklearn_fnirs.report._options import ALPHA
 from sklearn_fnirs.report._plan import Plan
 from sklearn_fnirs.report._samples import MOST_CATEGORIES, Samples
 
-Progress = Callable[[str, int, int], object]
+Progress = Callable[[str, int, int], None]
 
 
 @dataclass(eq=False, repr=False)

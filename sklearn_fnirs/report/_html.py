@@ -31,6 +31,7 @@ def render(analysis: Analysis, results: wording.Results, tables: dict[str, pd.Da
         results=results,
         tables=to_json_values(tables),
         figures=make_figures(analysis),
+        on_probe=analysis.study.positions is not None,
         wording=wording,
         methods=methods(results),
         corrections=CORRECTIONS,

@@ -63,7 +63,8 @@ class StudyModel:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist. Pass the model that evaluate wrote.")
         fields = _archive.load(path)
-        return cls(**fields | {"design": Design(**fields["design"])})
+        fields["design"] = Design(**fields["design"])
+        return cls(**fields)
 
     def to_bytes(self) -> bytes:
         """Return the content of the model file."""

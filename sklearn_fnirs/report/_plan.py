@@ -51,7 +51,7 @@ class Plan:
 
     def band_classifier(self, sfreq: float) -> PriorShiftCalibrator:
         """Return the classifier with one weight per frequency band."""
-        bands = [tuple(band) for band in self.options.bands]
+        bands = list(self.options.bands)
         return self._wrap([TemporalGPC(frequency_bands=bands, sfreq=sfreq, **self._shared())])
 
     def _shared(self) -> dict[str, Any]:

@@ -102,6 +102,13 @@ def _meaning_of_a_positive(results: Results) -> Iterator[str]:
     if results["prevalence"] is None:
         text += " Where the class is rarer, a positive result means less: see --prevalence."
     yield text
+    if results["threshold"] is not None:
+        row = results["tables"]["decisions"][-1]
+        yield (
+            "The saved model cuts at the operating point instead, which had a sensitivity of "
+            f"{percent(row['sensitivity'])}, a specificity of {percent(row['specificity'])} and a "
+            f"PPV of {percent(row['ppv'])}."
+        )
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -133,6 +140,11 @@ def cautions(results: Results) -> Iterator[str]:
         yield (
             f"No result for {join(names)}: no usable channel. This is not a negative result, and "
             "it enters no measure."
+        )
+    if results["options"]["paper"]:
+        yield (
+            "The paper's recipe gives overconfident probabilities. Its accuracy holds, but the "
+            "prior shift does not: leave out --paper for a model that you will use."
         )
     yield from results["warnings"]
 
