@@ -77,13 +77,13 @@ def _check_epoch_shape(epoch_shape: Any) -> EpochShape | None:
     if epoch_shape is None:
         return None
     if np.shape(epoch_shape) != (2,) or not all(
-        isinstance(size, Integral) and size > 0 for size in epoch_shape
+        isinstance(size, Integral) and int(size) > 0 for size in epoch_shape
     ):
         raise ValueError(f"epoch_shape must be (n_channels, n_times), got {epoch_shape!r}.")
     return int(epoch_shape[0]), int(epoch_shape[1])
 
 
-def encode_labels(y: ArrayLike | None, n_samples: int) -> tuple[NDArray[Any], Indices]:
+def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
     """Return the sorted classes (at least two) and each sample's index into them."""
     if y is None:
         raise ValueError("This step requires y to be passed, but the target y is None.")

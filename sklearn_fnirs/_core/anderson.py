@@ -3,12 +3,12 @@
 import numpy as np
 
 from sklearn_fnirs._core.linalg import add_scaled, dot, solve
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import Floats, Integer, compiled
 
 
 @compiled
 def accelerated_move(
-    states: Floats, residuals: Floats, latest: int, scale: Floats, damping: float
+    states: Floats, residuals: Floats, latest: Integer, scale: Floats, damping: float
 ) -> Floats:
     """Return the move from the latest state, by way of the mix of all with the least residual.
 

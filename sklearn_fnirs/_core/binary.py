@@ -12,7 +12,7 @@ from sklearn_fnirs._core.evidence import evidence_gradient, log_evidence
 from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot, mirror
 from sklearn_fnirs._core.posterior import Kernel, quadratic_form
 from sklearn_fnirs._core.probit import log_cdf
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled
 from sklearn_fnirs._core.search import hyperprior_precision
 
 
@@ -49,7 +49,7 @@ class Model(NamedTuple):
 class Diagnostics(NamedTuple):
     log_evidence: float
     gradient: Floats
-    n_iter: int
+    n_iter: Integer
     converged: bool
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled
 
 
 class Scaling(NamedTuple):
@@ -38,7 +38,7 @@ def _take(X: Floats, rows: Indices, columns: Indices) -> Floats:
 
 @compiled
 def _column_sums(
-    X: Floats, rows: Indices, codes: Indices, n_classes: int, counts: Floats
+    X: Floats, rows: Indices, codes: Indices, n_classes: Integer, counts: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return each column's origin, counts and sums by class, and sum of squares.
 

@@ -16,7 +16,7 @@ from sklearn_fnirs._core.evidence import Cavities, leave_out
 from sklearn_fnirs._core.linalg import add_scaled, dot
 from sklearn_fnirs._core.posterior import Kernel, Posterior, condition
 from sklearn_fnirs._core.probit import Sites, match_moments
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import Floats, Integer, compiled
 
 _HISTORY = 5
 _JOINT_ITERATIONS = 30  # after these the search turns careful
@@ -43,7 +43,7 @@ class Solution(NamedTuple):
     cavities: Cavities
     precision: Floats  # of all copies of each site
     weights: Floats
-    n_iter: int
+    n_iter: Integer
     converged: bool
 
 

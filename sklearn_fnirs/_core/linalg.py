@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from sklearn_fnirs._core.runtime import JIT, Floats, compiled
+from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled
 
 
 def _bind(library: str, name: str, n_arguments: int) -> Any:
@@ -81,7 +81,7 @@ def mirror(matrix: Floats) -> None:
 
 
 @compiled
-def add_gram(out: Floats, a: Floats, start: int, stop: int) -> None:
+def add_gram(out: Floats, a: Floats, start: Integer, stop: int) -> None:
     """Add the Gram matrix of ``a[:, start:stop]`` to the lower triangle of ``out``."""
     n = _reference(len(a))
     _dsyrk(
@@ -91,7 +91,7 @@ def add_gram(out: Floats, a: Floats, start: int, stop: int) -> None:
 
 
 @compiled
-def add_products(out: Floats, a: Floats, b: Floats, start: int, stop: int) -> None:
+def add_products(out: Floats, a: Floats, b: Floats, start: Integer, stop: int) -> None:
     """Add ``a[:, start:stop] @ b[:, start:stop].T`` to ``out``."""
     if len(a) <= 2:  # BLAS would spend longer repacking b than multiplying
         for j in range(len(b)):

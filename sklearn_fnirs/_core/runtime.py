@@ -16,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+# Callers write np.intp(0), because Numba would compile once more for a literal 0.
+Integer = int | np.intp
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]

@@ -133,7 +133,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
 
         self.classes_, self.class_prior_, self._core_settings = classes, prior, settings
         self._models, diagnostics = (list(part) for part in zip(*fits, strict=True))
-        self.n_iter_ = max(each.n_iter for each in diagnostics)
+        self.n_iter_ = max(int(each.n_iter) for each in diagnostics)
         self.log_marginal_likelihood_value_ = sum(each.log_evidence for each in diagnostics)
         self.log_marginal_likelihood_gradient_ = _by_pair([each.gradient for each in diagnostics])
         if not all(each.converged for each in diagnostics):

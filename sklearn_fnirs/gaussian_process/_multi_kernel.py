@@ -127,6 +127,7 @@ def _group_of_channel(groups: Any, n_channels: int) -> Indices:
         raise ValueError(
             f"channel_groups must be one label per channel or lists of indices, got {groups!r}."
         )
+    groups = list(groups)
     if not any(np.ndim(group) for group in groups):
         if len(groups) != n_channels:
             raise ValueError(

@@ -26,7 +26,7 @@ _MOST_SHARED_VALUES = 2**25  # 256 MiB of Gram matrices
 class FastRoute:
     """Gives the probabilities that fitting a clone in every fold would give."""
 
-    X: Floats  # (n_models, n_samples, n_columns)
+    X: list[Floats]  # for each model
     grams: list[Floats]
     weights: Floats
     subjects: Indices
@@ -101,27 +101,29 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
         critical_f = fdtri(between, within, 1 - selector.alpha)
     shape = _shape_seen(classifier, given, n_columns)
     settings = classifier._settings(shape, n_columns)
-    X = (
-        np.stack([classifier._features(each, shape) for each in X])
-        if per_channel
-        else (np.ascontiguousarray(classifier._features(X[0], shape))[None])
-    )
-    check_size(n_samples, X.shape[2], settings)
+    features = [np.ascontiguousarray(classifier._features(each, shape)) for each in X]
+    n_features = features[0].shape[1]
+    check_size(n_samples, n_features, settings)
 
-    priors = calibrator._stated_priors(classes) if calibrator else (None, None)
+    train_prior, target_prior = calibrator._stated_priors(classes) if calibrator else (None, None)
+    class_weight, balanced = classifier._class_weights(classes)
     recipe = folds.Recipe(
-        *classifier._class_weights(classes),
+        class_weight,
+        balanced,
         critical_f,
         int(selector.min_features) if selector else 0,
         inner_folds or 0,
-        *(np.empty(0) if prior is None else prior for prior in priors),
+        np.empty(0) if train_prior is None else train_prior,
+        np.empty(0) if target_prior is None else target_prior,
     )
     shareable = (
         settings.standardize
-        and not (selector or settings.rbf or binary.prefers_features(*X.shape[1:], settings))
+        and not (
+            selector or settings.rbf or binary.prefers_features(n_samples, n_features, settings)
+        )
         and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
     )
-    shared = [share_grams(each, settings.edges) if shareable else None for each in X]
+    shared = [share_grams(each, settings.edges) if shareable else None for each in features]
     grams = [np.empty((0, 0, 0)) if each is None else each for each in shared]
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    return FastRoute(np.ascontiguousarray(X), grams, weights, cohort.subjects, recipe, settings)
+    return FastRoute(features, grams, weights, cohort.subjects, recipe, settings)

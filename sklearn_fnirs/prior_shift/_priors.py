@@ -124,7 +124,7 @@ def _counted_prior(fitted: Any, X: Any, y: NDArray[Any], weights: Floats) -> Flo
         y = clone(fitted.sampler).fit_resample(X, y)[1]
         weights = np.ones(len(y))
     classes, codes = np.unique(y, return_inverse=True)
-    totals = np.bincount(codes, weights)
+    totals = np.bincount(codes, weights).astype(np.float64)
     if isinstance(fitted, CalibratedClassifierCV | SVC | NuSVC):
         return totals / totals.sum()  # these fit their probabilities to the samples as they come
 
