@@ -121,6 +121,12 @@ def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
     plan, X = runner.plan, runner.samples.X
     options, design = plan.options, plan.design
     tested = {"n_permutations": plan.permutations}
+    tasks = set(study.condition[np.concatenate(runner.samples.rows)])
+    if design.between and not design.conditions and len(tasks - set(design.classes)) > 1:
+        warnings.warn(
+            "No condition occurs in every class, so the classifier may be recognising the task.",
+            stacklevel=1,
+        )
     # The quick steps come first, so that a mistake in an option shows before the long wait.
     runner.progress("Fitting (the first run also compiles)", 0, 0)
     found: dict[str, Any] = {"fitted": runner.fit(plan.classifier(), X)}
@@ -136,7 +142,10 @@ def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
         found["shifted"] = runner.cross_validate("Prior shift", plan.classifier(options.prevalence))
     if options.sensitivity or options.specificity:
         targets = {"sensitivity": options.sensitivity, "specificity": options.specificity}
-        tuned = OperatingPointClassifier(plan.classifier(), pos_label=design.positive, **targets)
+        inner = int(np.clip(runner.samples.fewest_subjects // 2, 2, 5))
+        tuned = OperatingPointClassifier(
+            plan.classifier(), pos_label=design.positive, cv=inner, **targets
+        )
         found["operating_point"] = runner.cross_validate("Operating point", tuned)
         found["threshold"] = runner.fit(tuned, X).threshold_
     found["covariates"] = _test_covariates(runner)

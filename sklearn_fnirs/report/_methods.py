@@ -44,7 +44,7 @@ def _classifier(results: Results) -> Iterator[str]:
     yield "Probabilities were shifted to equally common classes, and the likeliest was the result."
     for name in ("sensitivity", "specificity"):
         if options[name]:
-            yield f"A threshold for a {name} of {options[name]:g} was chosen on five inner folds."
+            yield f"A threshold for a {name} of {options[name]:g} was chosen on inner folds."
 
 
 def _statistics(results: Results) -> Iterator[str]:

@@ -103,8 +103,7 @@ def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
 
 
 def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
-    n_samples, asked = len(samples.X), "as requested"
-    fewest = min(len(set(samples.subjects[samples.y == name])) for name in set(samples.y))
+    n_samples, fewest, asked = len(samples.X), samples.fewest_subjects, "as requested"
     if options.folds == "sites":
         if samples.sites is None:
             raise ValueError("--folds sites needs a column 'site' that names two or more sites.")

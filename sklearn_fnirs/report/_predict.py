@@ -189,7 +189,7 @@ def _flags(
     seen = np.isin(samples.subjects, study.groups[known_rows])
     digests = [hash_subject(name, training["salt"]) for name in samples.subjects]
     yield SAME_SIGNALS, seen
-    yield SAME_ID, np.isin(digests, training["subjects"]) & ~seen
+    yield SAME_ID, np.isin(digests, training["subjects"]) & ~seen & usable
     sizes, (smallest, largest) = amplitudes(samples.X), training["amplitudes"]
     yield AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
     yield (

@@ -53,6 +53,11 @@ class Samples:
         return ~np.asarray(np.isnan(self.X).all(axis=(1, 2)))
 
     @property
+    def fewest_subjects(self) -> int:
+        """The number of subjects in the smallest class."""
+        return min(len(set(self.subjects[self.y == name])) for name in set(self.y))
+
+    @property
     def sites(self) -> NDArray[np.str_] | None:
         """Each sample's site, if there are several."""
         if "site" not in self.covariates or self.covariates["site"].nunique() < 2:

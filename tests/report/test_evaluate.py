@@ -161,6 +161,19 @@ def test_a_fixed_order_of_blocks_is_found_although_it_is_not_linear(cohort, save
     assert "from block alone" in words(evaluate(path, permutations=39, folds=3))
 
 
+def test_classes_that_did_different_tasks_are_flagged(cohort, save):
+    assert "recognising the task" in words(
+        evaluate(save(cohort(), condition=["u"] * 12 + ["v"] * 12))
+    )
+    assert "recognising the task" not in words(evaluate(save(cohort(), condition=cohort()["y"])))
+
+
+def test_the_smallest_study_gets_every_analysis(cohort, save):
+    evaluation = evaluate(save(cohort(3)), prevalence=0.1, sensitivity=0.9, audit=True)
+    assert len(evaluation.tables["decisions"]) == 3
+    assert "Operating point" in evaluation.to_html()
+
+
 def test_recognising_the_site_does_not_pass_the_test(cohort, save):
     data = cohort(20, effect=0)
     site = np.array(["A"] * 17 + ["B"] * 20 + ["A"] * 3)
