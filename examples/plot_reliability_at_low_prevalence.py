@@ -16,7 +16,7 @@ from sklearn_fnirs.datasets import make_nback
 population = make_nback(200, 3800, random_state=100)
 X, is_patient = population.X[..., ::10], population.y == "patient"  # 1 Hz keeps this quick
 
-risks = {"as trained": [], "shifted to 5%": []}
+risks = {"as trained": [], "shifted to 5%": [], "recalibrated and shifted": []}
 for seed in range(10):
     study = make_nback(100, 100, random_state=seed)
     model = PriorShiftCalibrator(OptodeMultiKernelGPC(), pos_label="patient")
@@ -24,6 +24,8 @@ for seed in range(10):
     risks["as trained"].append(model.predict_proba(X)[:, 1])
     model.set_params(target_prior=0.05)  # no refit
     risks["shifted to 5%"].append(model.predict_proba(X)[:, 1])
+    model.set_params(cv=5).fit(study.X[..., ::10], study.y)
+    risks["recalibrated and shifted"].append(model.predict_proba(X)[:, 1])
 
 # %%
 # Among people given a risk of 10%, one in ten should be a patient. Thin lines are single studies,
@@ -39,7 +41,7 @@ def reliability(risk):
     return np.array([(np.asarray(risk)[rows].mean(), truth[rows].mean()) for rows in filled]).T
 
 
-_, axes = plt.subplots(1, 2, figsize=(8, 4), sharey=True, layout="constrained")
+_, axes = plt.subplots(1, 3, figsize=(10, 3.6), sharey=True, layout="constrained")
 for ax, (name, per_study) in zip(axes, risks.items(), strict=True):
     for risk in per_study:
         ax.plot(*reliability(risk), color="C0", alpha=0.25, linewidth=1)
@@ -47,10 +49,9 @@ for ax, (name, per_study) in zip(axes, risks.items(), strict=True):
     ax.axline((0, 0), slope=1, color="0.4", linestyle="--")
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="predicted risk", title=f"Simulated, {name}")
     print(f"{name}: mean risk {np.mean(per_study):.3f}")
+    for label, values in zip(["predicted", "observed"], reliability(per_study), strict=True):
+        print(f"  {label:10}", values.round(3))
 axes[0].set_ylabel("share who are patients")
-
-for predicted, observed in reliability(risks["shifted to 5%"]).T:
-    print(f"predicted {predicted:.3f}, observed {observed:.3f}")
 
 # %%
 # When the prevalence is unknown, the unlabelled population itself gives an estimate.

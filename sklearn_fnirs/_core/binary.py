@@ -9,7 +9,7 @@ from sklearn_fnirs._core import rbf
 from sklearn_fnirs._core.columns import Scaling, apply_scaling, fit_scaling, unseen_energy
 from sklearn_fnirs._core.ep import Problem, Solution, run_ep
 from sklearn_fnirs._core.evidence import evidence_gradient, log_evidence
-from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot, mirror
+from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot
 from sklearn_fnirs._core.posterior import Kernel, quadratic_form
 from sklearn_fnirs._core.probit import log_cdf
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled
@@ -167,12 +167,10 @@ def fit(
             start, stop = scaling.edges[b], scaling.edges[b + 1]
             if stop > start:
                 add_gram(grams[settings.term_of_block[b]], features, start, stop)
-        for g in range(len(grams)):
-            mirror(grams[g])
         if settings.rbf:
             smoothed = rbf.smooth(features, scaling, settings.edges)
             rbf_scales = rbf.inverse_length_scales(smoothed, counts)
-            rbf.add_rbf(grams[-1], smoothed, smoothed, rbf_scales)
+            rbf.add_rbf(grams[-1], smoothed, smoothed, rbf_scales, lower=True)
     solution, noise, quiet_energy, prior_log_odds = learn(
         Kernel(grams, by_feature, terms), energy, scaling.variance, signs, counts, settings
     )
@@ -262,7 +260,7 @@ def latent(
             add_products(cross[settings.term_of_block[b]], features, model.features, start, stop)
     if settings.rbf:
         smoothed = rbf.smooth(features, scaling, settings.edges)
-        rbf.add_rbf(cross[-1], smoothed, model.smoothed, model.rbf_scales)
+        rbf.add_rbf(cross[-1], smoothed, model.smoothed, model.rbf_scales, lower=False)
     mean, variance = latent_from_kernels(
         cross, energy, model.weights, model.quiet_energy, model.alpha, model.root,
         model.inverse_factor, settings,

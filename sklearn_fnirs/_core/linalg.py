@@ -73,7 +73,13 @@ def combine(factors: Floats, rows: Floats) -> Floats:
 
 
 @compiled
-def mirror(matrix: Floats) -> None:
+def padded(n_entries: int, width: int) -> int:
+    """Round a row of a triangle up to whole vectors; a loop's odd end costs more than the zeros."""
+    return min((n_entries + 7) // 8 * 8, width)
+
+
+@compiled
+def _mirror(matrix: Floats) -> None:
     """Copy the lower triangle onto the upper one."""
     for i in range(len(matrix)):
         for j in range(i):
@@ -145,7 +151,7 @@ def _invert_small_factor(factor: Floats, out: Floats) -> None:
         for block in range(i // 4):
             k = 4 * block
             a, b, c, d = factor[i, k], factor[i, k + 1], factor[i, k + 2], factor[i, k + 3]
-            for j in range(min((k + 11) // 8 * 8, n)):
+            for j in range(padded(k + 4, n)):
                 out[i, j] -= (
                     a * out[k, j] + b * out[k + 1, j] + c * out[k + 2, j] + d * out[k + 3, j]
                 )
@@ -176,5 +182,5 @@ def invert(matrix: Floats) -> Floats:
         for j in range(len(matrix)):
             matrix[i, j] = inverse_factor[i, j]
     _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
-    mirror(matrix)
+    _mirror(matrix)
     return inverse_factor

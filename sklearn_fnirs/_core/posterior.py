@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.linalg import add_gram, add_scaled, dot, invert, products
+from sklearn_fnirs._core.linalg import add_gram, add_scaled, dot, invert, padded, products
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled
 
 
@@ -15,7 +15,7 @@ class Kernel(NamedTuple):
     Either ``grams`` or ``features`` is empty; the other one is the space to work in.
     """
 
-    grams: Floats  # (n_terms - 1, n_samples, n_samples)
+    grams: Floats  # (n_terms - 1, n_samples, n_samples): lower triangles, with zeros above
     features: Floats  # (n_features, n_samples), ending with a row of ones
     term_of_feature: Indices
 
@@ -45,7 +45,10 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
     matrix = np.zeros((n, n))
     flat = matrix.ravel()
     for term in range(n_grams):
-        add_scaled(flat, weights[term], grams[term].ravel())
+        weight = weights[term]
+        for i in range(n):
+            for j in range(padded(i + 1, n)):
+                matrix[i, j] += weight * grams[term, i, j]
     bias = weights[-1]
     for i in range(n):
         row, own = matrix[i], root[i]
@@ -75,7 +78,7 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
             row_sum += row[j]
         dof[-1] += bias * row_sum
 
-    parts = np.empty((n_grams + 1, n))
+    parts = np.zeros((n_grams + 1, n))
     for i in range(n):
         parts[-1, i] = bias * total_alpha
     if n_grams == 1:  # what the bias does not explain, the only other term does
@@ -84,10 +87,18 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
             parts[0, i] = mean[i] - parts[1, i]
     else:
         for term in range(n_grams):
-            gram = grams[term]
-            dof[term] = weights[term] * dot(flat, gram.ravel())
+            # One pass gives both: with many channels, reading the matrices is most of the work.
+            weight, trace = weights[term], 0.0
             for i in range(n):
-                parts[term, i] = weights[term] * dot(gram[i], alpha)
+                own, row_sum, diagonal = weight * alpha[i], 0.0, grams[term, i, i]
+                for j in range(padded(i + 1, n)):
+                    entry = grams[term, i, j]
+                    trace += entry * matrix[i, j]
+                    row_sum += entry * alpha[j]
+                    parts[term, j] += entry * own
+                trace -= 0.5 * diagonal * matrix[i, i]
+                parts[term, i] += weight * row_sum - diagonal * own
+            dof[term] = 2 * weight * trace
     pull = products(parts, matrix)
     for term in range(n_grams + 1):
         for i in range(n):

@@ -54,12 +54,16 @@ def inverse_length_scales(smoothed: Floats, counts: Floats) -> Floats:
 
 
 @compiled
-def add_rbf(out: Floats, a: Floats, b: Floats, scales: Floats) -> None:
-    """Add the mean of two kernels: one on all blocks at once, and the mean of one per block."""
-    n_live, n = 0, b.shape[2]
+def add_rbf(out: Floats, a: Floats, b: Floats, scales: Floats, lower: bool) -> None:
+    """Add the mean of two kernels: one on all blocks at once, and the mean of one per block.
+
+    With ``lower``, only to the lower triangle.
+    """
+    n_live = 0
     for block in range(len(scales)):
         n_live += scales[block] > 0
     for i in range(len(out)):
+        n = i + 1 if lower else b.shape[2]
         joint = np.zeros(n)
         for block in range(len(scales)):
             if scales[block] > 0:

@@ -78,7 +78,7 @@ def log_odds_from_grams(
             if i >= n:
                 usable[i - n] = True
             out = kernels[term, i] if i < n else cross[term, i - n]
-            for j in range(n):
+            for j in range(min(i + 1, n)):
                 out[j] += (gram[row, np.uintp(train[j])] - own - offset[j]) * scale[j]
 
     kernel = Kernel(kernels, np.empty((0, n)), np.empty(0, np.intp))
