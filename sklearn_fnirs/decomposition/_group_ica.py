@@ -62,13 +62,13 @@ class GroupICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_voxels)
+    components_ : ndarray of shape (n_components, n_voxels)
         Group maps in standard deviations, strongest first, each with its heavier tail positive.
     n_components_ : int
         Number of networks found.
     network_ : int or None
         The network that was picked. With None, `transform` returns all.
-    network_scores_ : ndarray of shape (n_components_,) or None
+    network_scores_ : ndarray of shape (n_components,) or None
         The result of `match_template` or `match_task` that picked it.
     mask_img_ : image or None
         The mask used, for volumes.

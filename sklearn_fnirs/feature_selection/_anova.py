@@ -44,9 +44,9 @@ class AnovaTimeSelector(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    scores_ : ndarray of shape (n_features_in_,)
+    scores_ : ndarray of shape (n_features,)
         The F statistics, channel-major. A point that cannot be tested scores 0.
-    pvalues_ : ndarray of shape (n_features_in_,)
+    pvalues_ : ndarray of shape (n_features,)
         Their p-values.
     epoch_shape_ : (n_channels, n_times) or None
         The shape of a sample, or None if columns are dropped.
