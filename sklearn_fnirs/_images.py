@@ -14,9 +14,15 @@ def is_image(value: Any) -> bool:
     return isinstance(value, str | PathLike) or hasattr(value, "affine")
 
 
+def holds_images(X: Any) -> bool:
+    """Whether ``X`` is a list or a 1-D array of images or their paths."""
+    listed = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    return listed and is_image(next(iter(X), None))
+
+
 def refuse_images(X: Any) -> None:
     """Say how to turn images into the array that a mask or a classifier takes."""
-    if is_image(X) or (isinstance(X, list | tuple) and X and is_image(X[0])):
+    if is_image(X) or holds_images(X):
         raise TypeError(
             "X holds images, but this step takes an array of maps. Put GroupICA (for 4-D runs) or "
             "nilearn's NiftiMasker (for 3-D maps) before it."

@@ -11,21 +11,66 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
+from sklearn_fnirs._images import is_image, refuse_images
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 EpochShape = tuple[int, int]
 
 
 def unwrap_epochs(X: Any) -> Any:
-    """Turn MNE ``Epochs`` and nested lists into an array; leave arrays and frames alone."""
-    if hasattr(X, "get_data") and hasattr(X, "ch_names"):
-        data = X.get_data(picks=range(len(X.ch_names)), verbose="error")
-        data[:, np.isin(X.ch_names, X.info["bads"])] = np.nan
-        return data[:, [kind != "stim" for kind in X.get_channel_types()]]
-    if isinstance(X, list | tuple) and X and hasattr(X[0], "ch_names"):
+    """Turn MNE objects, masked arrays and lists into an array; leave arrays and frames alone."""
+    if (names := channel_names(X)) is not None:
         # scikit-learn's cross-validation indexes Epochs into a list of single epochs.
-        return np.concatenate([unwrap_epochs(epoch) for epoch in X])
-    return X if hasattr(X, "shape") else np.asarray(X)
+        if isinstance(X, list | tuple):
+            for each in X:
+                _check_same_channels(channel_names(each), names, "the first sample")
+            return np.concatenate([unwrap_epochs(each) for each in X])
+        if hasattr(X, "nave"):  # an Evoked is one sample
+            data = X.data[None].copy()
+        else:
+            data = X.get_data(picks=range(len(X.ch_names)), verbose="error")
+        data[:, np.isin(X.ch_names, X.info["bads"])] = np.nan
+        return data[:, np.isin(X.ch_names, names)]
+    if isinstance(X, np.ma.MaskedArray):
+        return np.ma.filled(X.astype(np.float64), np.nan)
+    return X if hasattr(X, "shape") else as_rows(X)
+
+
+def as_rows(values: Any) -> NDArray[Any]:
+    """Return a list as an array. Images, paths and tables stay whole, one to a row."""
+    first = values[0] if isinstance(values, list | tuple) and values else None
+    if isinstance(first, pd.DataFrame) or (is_image(first) and not isinstance(first, str)):
+        return np.fromiter(values, dtype=object)
+    return np.asarray(values)
+
+
+def channel_names(X: Any) -> list[str] | None:
+    """Return the channels that ``unwrap_epochs`` keeps of MNE input, and None for other input."""
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    if not (hasattr(first, "get_data") and hasattr(first, "ch_names")):
+        return None
+    kinds = zip(first.ch_names, first.get_channel_types(), strict=True)
+    return [name for name, kind in kinds if kind != "stim"]
+
+
+def check_channels(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
+    """Record the channels of MNE input in ``fit``, and later refuse others or another order."""
+    names = channel_names(X)
+    if reset:
+        vars(estimator).pop("ch_names_in_", None)
+        if names is not None:
+            estimator.ch_names_in_ = names
+    elif names is not None and hasattr(estimator, "ch_names_in_"):
+        _check_same_channels(names, estimator.ch_names_in_, "the training data")
+
+
+def _check_same_channels(names: Any, expected: Any, source: str) -> None:
+    if names != expected:
+        raise ValueError(
+            f"X has the channels {names}, but {source} had {expected}. Use the same channels in "
+            "the same order (see MNE's reorder_channels), and mark unusable ones as bad."
+        )
 
 
 def validate_epochs(
@@ -37,7 +82,9 @@ def validate_epochs(
     ``epoch_shape_``, which is None for 2-D input without ``epoch_shape``. Otherwise checks ``X``
     against them. The result may share memory with ``X``: never write to it.
     """
+    check_channels(estimator, X, reset=reset)
     X = unwrap_epochs(X)
+    refuse_images(X)
     expected = _check_epoch_shape(epoch_shape) if reset else estimator.epoch_shape_
     if len(X.shape) > 3:
         raise ValueError(

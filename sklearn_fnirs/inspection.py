@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_fnirs._pipelines import flat_steps
 from sklearn_fnirs._validation import EpochShape, Floats, positive_index, unwrap_epochs
 from sklearn_fnirs.gaussian_process._base import BaseGPC
+from sklearn_fnirs.preprocessing import EpochCropper
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,14 +86,16 @@ def temporal_maps(
     ----------
     estimator : classifier
         A fitted :class:`~sklearn_fnirs.TemporalGPC` or :class:`~sklearn_fnirs.OptodeMultiKernelGPC`
-        with the linear kernel, alone or inside pipelines, calibrators and searches. Selectors and
-        a ``StandardScaler`` are undone; after any other step the maps describe its output.
+        with the linear kernel, alone or inside pipelines, calibrators and searches. Selectors, an
+        ``EpochCropper`` and a ``StandardScaler`` are undone; after any other step the maps
+        describe its output.
     X : array-like, DataFrame or mne.Epochs
         The training samples.
     y : array-like of shape (n_samples,), optional
         The labels. With more than two classes they restrict the g-map to the two compared.
     pos_label, neg_label : label, optional
-        The classes to compare. Two classes default to ``classes_[1]`` against ``classes_[0]``.
+        The classes to compare. Of two, name one, unless the labels are 0/1, -1/1 or booleans or
+        the estimator has a ``pos_label`` of its own.
     epoch_shape : (n_channels, n_times), optional
         The shape of a flat sample, if no step of the estimator knows it.
     params : dict, optional
@@ -112,16 +118,19 @@ def temporal_maps(
     for step in transformers:
         names = get_routing_for_object(step).consumes("transform", params)
         X = step.transform(X, **{name: params[name] for name in names})
-        if isinstance(step, SelectorMixin | StandardScaler):
+        if isinstance(step, SelectorMixin | EpochCropper | StandardScaler):
             undo.append(step)
         elif undo or np.size(X) != np.size(signal):
             raise ValueError(
                 f"The maps cannot be traced back through {type(step).__name__}. Only steps that "
-                "keep the time axis can come first, and only selectors and scalers after them."
+                "keep the time axis can come first, and only selectors, croppers and scalers after "
+                "them."
             )
         else:
             signal = X
 
+    if pos_label is None and neg_label is None:
+        pos_label = getattr(estimator, "pos_label", None)
     pair, sign, positive, negative = _find_pair(classifier.classes_, pos_label, neg_label)
     latent = classifier.latent_mean_and_variance(X)[0].reshape(len(X), -1)[:, pair] * sign
     w_map = sign * classifier.coef_[pair]
@@ -130,11 +139,9 @@ def temporal_maps(
         if isinstance(step, StandardScaler):
             w_map = w_map if step.scale_ is None else w_map / step.scale_
         else:
-            w_map, kept, variance = (
-                _expand(v, step.get_support()) for v in (w_map, kept, variance)
-            )
+            w_map, kept, variance = (_expand(v, _support(step)) for v in (w_map, kept, variance))
 
-    shapes = [epoch_shape, *(getattr(step, "epoch_shape_", None) for step in [*undo, classifier])]
+    shapes = [epoch_shape, *(getattr(s, "epoch_shape_", None) for s in [*transformers, classifier])]
     shape = signal.shape[1:] if signal.ndim == 3 else next(filter(None, shapes), (1, len(w_map)))
     rows = np.ones(len(X), bool) if y is None else np.isin(y, [positive, negative])
     spread = latent[rows].var()
@@ -153,11 +160,10 @@ def temporal_maps(
 
 
 def _fitted_steps(estimator: Any) -> list[Any]:
-    if hasattr(estimator, "steps"):
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-        used = [
-            step for step in steps if hasattr(step, "steps") or not hasattr(step, "fit_resample")
-        ]
+    if isinstance(estimator, FrozenEstimator):
+        return _fitted_steps(estimator.estimator)
+    if isinstance(estimator, Pipeline):
+        used = [step for step in flat_steps(estimator) if not hasattr(step, "fit_resample")]
         return [inner for step in used for inner in _fitted_steps(step)]
     if hasattr(estimator, "predict"):
         check_is_fitted(estimator)
@@ -175,7 +181,8 @@ def _find_pair(classes: np.ndarray, pos_label: Any, neg_label: Any) -> tuple[int
         for label in (pos_label, neg_label)
     )
     if len(labels) == 2:
-        positive = (1 if negative is None else 1 - negative) if positive is None else positive
+        if positive is None:
+            positive = positive_index(classes, None) if negative is None else 1 - negative
         negative = 1 - positive if negative is None else negative
     if positive is None or negative is None or positive == negative:
         raise ValueError(f"Name two of the classes {labels} as pos_label and neg_label.")
@@ -194,6 +201,12 @@ def _covariance(flat: Floats, other: Floats | None) -> Floats:
     n_observed = np.maximum(observed.sum(axis=0), 1)
     centred = np.where(observed, flat - np.nansum(flat, axis=0) / n_observed, 0.0)
     return ((centred**2).sum(axis=0) if other is None else other @ centred) / n_observed
+
+
+def _support(step: Any) -> np.ndarray:
+    if isinstance(step, EpochCropper):
+        return np.resize(step.support_, step.n_features_in_)
+    return step.get_support()
 
 
 def _expand(values: Floats, support: np.ndarray) -> Floats:

@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.inspection import temporal_maps
+from sklearn_fnirs.preprocessing import EpochCropper
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,22 @@ def test_models_without_a_map_are_refused(epochs, model, message):
     X, y = epochs()
     with pytest.raises(ValueError, match=message):
         temporal_maps(model.fit(X[:, 0], y), X[:, 0])
+
+
+def test_a_cropped_window_returns_to_its_place_on_the_time_axis(epochs):
+    X, y = epochs()
+    model = make_pipeline(EpochCropper((5, 15)), OptodeMultiKernelGPC()).fit(X, y)
+    maps, window = temporal_maps(model, X), X[..., 5:15]
+    alone = temporal_maps(OptodeMultiKernelGPC().fit(window, y), window)
+    assert_allclose(maps.w_map, np.pad(alone.w_map, [(0, 0), (5, 5)]))
+    assert_array_equal(maps.selected, maps.w_map != 0)
+
+
+def test_the_sign_is_not_guessed_from_sort_order(epochs):
+    X, y = epochs(effect=2)
+    names = np.array(["control", "ADHD"])[y]
+    with pytest.raises(ValueError, match="Pass pos_label"):
+        temporal_maps(TemporalGPC().fit(X, names), X)
+    maps = temporal_maps(PriorShiftCalibrator(TemporalGPC(), pos_label="ADHD").fit(X, names), X)
+    assert maps.pos_label == "ADHD"
+    assert (maps.g_map[0, :11] > 0).all()

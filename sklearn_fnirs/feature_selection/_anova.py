@@ -16,6 +16,7 @@ from sklearn_fnirs._core.runtime import read_only
 from sklearn_fnirs._validation import (
     EpochShape,
     Floats,
+    check_channels,
     check_number,
     encode_labels,
     unwrap_epochs,
@@ -92,6 +93,7 @@ class AnovaTimeSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Floats:
         """Drop the rejected points, or zero them if the samples have a shape."""
+        check_channels(self, X, reset=False)
         support, X = self._get_support_mask(), unwrap_epochs(X)
         flat = validate_epochs(self, X, reset=False)
         if self.epoch_shape_ is None:

@@ -52,6 +52,8 @@ def read_predictions(
         raise ValueError("proba must hold probabilities from 0 to 1 that sum to 1 over classes.")
     if y_pred is None:
         calls = proba.argmax(axis=1)
+        if len(classes) == 2:  # a tie is negative, whichever class sorts first
+            calls[proba[:, 0] == proba[:, 1]] = 1 - positive_index(classes, pos_label)
     else:
         calls = _look_up("y_pred", y_pred, classes, n_samples)
     return classes, truth, np.where(np.isnan(proba).any(axis=1), NO_RESULT, calls), proba

@@ -9,12 +9,19 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import false_discovery_control
 
-from sklearn_fnirs._validation import EpochShape, Floats, Indices, check_number, check_option
+from sklearn_fnirs._validation import (
+    EpochShape,
+    Floats,
+    Indices,
+    channel_names,
+    check_number,
+    check_option,
+)
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._cohort import as_epochs, read_cohort
 from sklearn_fnirs.model_selection._design import max_statistic_pvalue, permutation_pvalue
-from sklearn_fnirs.model_selection._estimators import replace_params, seeded
+from sklearn_fnirs.model_selection._estimators import nested_params, replace_params, seeded
 from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._routes import choose_route, response_method
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
@@ -218,6 +225,7 @@ def channel_accuracy_map(
     check_number("alpha", alpha, 1e-9, 1)
     check_option("correction", correction, ["fdr", "max"])
     cohort = read_cohort(X, y, groups, strata, params)
+    cohort.require_numbers("channel_accuracy_map")
     reported = cohort.reported_class(pos_label)
     seed = resolve_seed(random_state, checkpoint)
     model = seeded(estimator, seed)
@@ -227,10 +235,8 @@ def channel_accuracy_map(
             f"X has shape {cohort.X.shape}, which does not show its channels. Pass it as "
             "(n_samples, n_channels, n_times), or give epoch_shape=(n_channels, n_times)."
         )
-    _, n_channels, n_times = cohort.X.shape
-    if ch_names is None and hasattr(X, "ch_names"):
-        kinds = zip(X.ch_names, X.get_channel_types(), strict=True)
-        ch_names = [name for name, kind in kinds if kind != "stim"]
+    n_channels = cohort.X.shape[1]
+    ch_names = channel_names(X) if ch_names is None else ch_names
     names = np.asarray(range(n_channels) if ch_names is None else ch_names).tolist()
     if len(names) != n_channels:
         raise ValueError(f"X has {n_channels} channels but ch_names has {len(names)} entries.")
@@ -238,7 +244,10 @@ def channel_accuracy_map(
         check_option("n_permutations", n_permutations, ["auto"])
         n_permutations = max(1000, round(2 * n_channels / alpha))
 
-    model = replace_params(model, "epoch_shape", (1, n_times))
+    model = replace_params(model, "channel_groups", None)
+    # Each step keeps its own length, which a cropper before it may have changed.
+    for path, shape in nested_params(model, "epoch_shape").items():
+        model.set_params(**{path: (1, shape[1])})
     method = response_method(model)
     scorer = PooledScorer(scoring, cohort.classes, pos_label, method)
     folds = FoldMaker(cv, cohort, seed)

@@ -151,6 +151,7 @@ def bias_audit(
     BiasAudit
     """
     cohort = read_cohort(X, y, groups, strata, params)
+    cohort.require_numbers("bias_audit")
     seed = resolve_seed(random_state, checkpoint)
     model = seeded(estimator, seed)
     scorer = PooledScorer(scoring, cohort.classes, pos_label, response_method(model))

@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from sklearn_fnirs._images import holds_images, is_image
 from sklearn_fnirs._validation import (
     Floats,
     Indices,
+    as_rows,
     check_weights,
     encode_labels,
     positive_index,
@@ -25,7 +27,7 @@ from sklearn_fnirs.model_selection._estimators import nested_params
 class Cohort:
     """Samples with their labels, subjects, sites and further metadata."""
 
-    X: Floats
+    X: NDArray[Any]  # numbers, or else one image or path per sample
     columns: pd.Index | None  # of a DataFrame, for pipelines that pick columns by name
     classes: NDArray[Any]
     codes: Indices
@@ -37,21 +39,30 @@ class Cohort:
 
     def usable(self, per_channel: bool = False) -> NDArray[np.bool_]:
         """Return which samples hold any data, with shape (n_samples, n_models)."""
-        return has_data(self.X, per_channel)
+        if holds_images(self.X):
+            return np.ones((len(self.X), 1), dtype=bool)
+        missing = np.isnan(self.X).reshape(len(self.X), self.X.shape[1] if per_channel else 1, -1)
+        return ~np.asarray(missing.all(axis=2))
+
+    def require_numbers(self, study: str) -> None:
+        """Refuse images, for a study that works on the values itself."""
+        if holds_images(self.X):
+            raise TypeError(
+                f"{study} takes an array, but X holds images. Turn them into maps first, with "
+                "GroupICA (for 4-D runs) or nilearn's NiftiMasker (for 3-D maps)."
+            )
 
     def reported_class(self, pos_label: Any) -> int:
         """Return the class whose probability a result calls ``proba``."""
         return 1 if pos_label is None else positive_index(self.classes, pos_label)
 
 
-def has_data(X: Floats, per_channel: bool) -> NDArray[np.bool_]:
-    """Return which samples are not all NaN, in each channel or in one column for all."""
-    missing = np.isnan(X).reshape(len(X), X.shape[1] if per_channel else 1, -1)
-    return ~np.asarray(missing.all(axis=2))
-
-
-def read_samples(X: Any) -> Floats:
-    """Return ``X`` as a C-ordered float64 array with two or three dimensions."""
+def read_samples(X: Any) -> NDArray[Any]:
+    """Return ``X`` as C-ordered float64 in two or three dimensions, or as a vector of images."""
+    if is_image(X):
+        raise TypeError("X is a single image or path. Pass a list with one for each sample.")
+    if holds_images(X):
+        return np.fromiter(X, dtype=object)
     X = check_array(
         unwrap_epochs(X),
         dtype=np.float64,
@@ -62,6 +73,8 @@ def read_samples(X: Any) -> Floats:
     )
     if X.ndim > 3 or X.size == 0:
         raise ValueError(f"X has shape {X.shape}. Pass (n_samples, n_channels, n_times).")
+    if np.isnan(X).all():
+        raise ValueError("X is all NaN: no sample has any data.")
     return X
 
 
@@ -85,8 +98,6 @@ def read_cohort(
     """Check the arguments that all studies share."""
     columns = X.columns if isinstance(X, pd.DataFrame) else None
     X = read_samples(X)
-    if np.isnan(X).all():
-        raise ValueError("X is all NaN: no sample has any data.")
     classes, codes = encode_labels(y, len(X))
     subjects, sites = np.arange(len(X)), np.zeros(len(X), dtype=np.intp)
     if groups is not None:
@@ -97,11 +108,13 @@ def read_cohort(
     if "groups" in params:
         raise ValueError("Pass the subjects as groups=, not in params: they also shape the folds.")
     for name, value in params.items():
+        if name == "confounds" and isinstance(value, Mapping):
+            params[name] = value = pd.DataFrame(value)
         if name == "sample_weight":
             params[name] = check_weights(value, len(X))
         elif isinstance(value, list | tuple) and len(value) == len(X):
             # A table that mixes numbers and text must not become all text.
-            array = np.asarray(value)
+            array = as_rows(value)
             params[name] = np.asarray(value, dtype=object) if array.dtype.kind == "U" else array
         elif name == "confounds" and len(value) != len(X):
             raise ValueError(f"X has {len(X)} samples but confounds has {len(value)} rows.")

@@ -17,7 +17,8 @@ class PermutationDesign:
 
     def __init__(self, cohort: Cohort) -> None:
         labels = subject_labels(cohort.codes, cohort.subjects)
-        if (labels == MIXED).any():
+        self.n_mixed, self.n_subjects = int((labels == MIXED).sum()), len(labels)
+        if self.n_mixed:
             self.scheme = "within subjects"
             self.unit_of, self.labels = np.arange(len(cohort.codes)), cohort.codes
             blocks = cohort.subjects * (cohort.sites.max() + 1) + cohort.sites
@@ -60,6 +61,12 @@ class PermutationDesign:
                 f"cannot go below {self.smallest_pvalue:.2g}. It takes more subjects, or strata "
                 "that hold several classes."
             )
+            if 0 < self.n_mixed < self.n_subjects:
+                notes[-1] += (
+                    f" Only {self.n_mixed} of {self.n_subjects} subjects have samples of several "
+                    "classes, and only their labels move. If each subject has one diagnosis, "
+                    "check y and groups."
+                )
         needed = int(np.ceil(1 / level - 1e-9)) - 1
         if 0 < n_permutations < needed:
             notes.append(

@@ -6,20 +6,24 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtri
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from sklearn_fnirs._core import binary, folds
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
 from sklearn_fnirs._core.shared_grams import share_grams
+from sklearn_fnirs._images import refuse_images
+from sklearn_fnirs._pipelines import flat_steps
 from sklearn_fnirs._validation import EpochShape, Floats, Indices, validate_epochs
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.gaussian_process._base import check_size
 from sklearn_fnirs.model_selection._cohort import Cohort
 from sklearn_fnirs.model_selection._split import Folds
+from sklearn_fnirs.preprocessing import BaselineCorrector, EpochCropper, MeanCorrector
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 
 _MOST_SHARED_VALUES = 2**25  # 256 MiB of Gram matrices
+# These treat each time course alone, so they can run once, ahead of all folds.
+_PER_COURSE = (BaselineCorrector, EpochCropper, MeanCorrector)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +60,18 @@ def _writable(fields: Any) -> Any:
     return type(fields)(*(np.array(f) if isinstance(f, np.ndarray) else f for f in fields))
 
 
-def _steps(estimator: Any) -> list[Any]:
-    if not isinstance(estimator, Pipeline):
-        return [estimator]
-    steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-    return [inner for step in steps for inner in _steps(step)]
+def _pop_per_course(steps: list[Any]) -> list[Any]:
+    leading = []
+    while steps and type(steps[0]) in _PER_COURSE:
+        leading.append(steps.pop(0))
+    return leading
+
+
+def _preprocess(steps: list[Any], X: Floats, per_channel: bool) -> Floats:
+    out = X.reshape(-1, 1, X.shape[2]) if per_channel else X
+    for step in steps:
+        out = clone(step).set_output(transform="default").fit_transform(out)
+    return out.reshape(*X.shape[:2], -1) if per_channel else out
 
 
 def _shape_seen(step: Any, given: EpochShape | None, n_columns: int) -> EpochShape | None:
@@ -73,9 +84,11 @@ def _shape_seen(step: Any, given: EpochShape | None, n_columns: int) -> EpochSha
 
 def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRoute | None:
     """Return the route for a classifier of ours, after the selector or in the calibrator."""
-    steps, calibrator = _steps(estimator), None
+    steps, calibrator = flat_steps(estimator), None
+    preprocessing = _pop_per_course(steps)
     if [type(step) for step in steps] == [PriorShiftCalibrator]:
-        calibrator, steps = steps[0], _steps(steps[0].estimator)
+        calibrator, steps = steps[0], flat_steps(steps[0].estimator)
+        preprocessing += _pop_per_course(steps)
     # Exact types only: a subclass may do anything.
     selector = steps.pop(0) if steps and type(steps[0]) is AnovaTimeSelector else None
     if [type(step) for step in steps] not in ([TemporalGPC], [OptodeMultiKernelGPC]):
@@ -84,7 +97,9 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
     if not isinstance(inner_folds, int | None) or set(cohort.params) - {"sample_weight"}:
         return None
 
-    classifier, X, classes = steps[0], cohort.X, cohort.classes
+    classifier, classes = steps[0], cohort.classes
+    refuse_images(cohort.X)
+    X = _preprocess(preprocessing, cohort.X, per_channel)
     given = None if X.ndim == 2 else (1 if per_channel else X.shape[1], X.shape[2])
     X = X.transpose(1, 0, 2) if per_channel else X.reshape(1, len(X), -1)
     n_samples, n_columns = X.shape[1:]

@@ -31,6 +31,8 @@ def _describe(value: Any) -> Any:
         # NaN has many bit patterns, which differ between processors.
         cells = np.where(np.isnan(array), np.nan, array).astype("<f8", order="C", copy=False)
         return [array.shape, hashlib.sha256(cells.data).hexdigest()]
+    if hasattr(value, "dataobj"):  # an image
+        return [_describe(value.affine), _describe(np.asarray(value.dataobj))]
     if isinstance(value, Mapping):
         return {str(key): _describe(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

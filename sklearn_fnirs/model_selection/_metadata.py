@@ -7,7 +7,6 @@ from sklearn import clone, config_context, get_config
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearn_fnirs._validation import Indices
 from sklearn_fnirs.model_selection._estimators import parts
 
 METHODS = ("fit", "predict", "predict_proba", "decision_function")
@@ -48,16 +47,6 @@ class RoutedEstimator:
             return getattr(model, method)(X, **params)
 
 
-def take_rows(metadata: Mapping[str, Any], rows: Indices, n_samples: int) -> dict[str, Any]:
-    """Slice the metadata that has a row per sample, and pass anything else on."""
-    return {
-        name: getattr(value, "iloc", value)[rows]
-        if getattr(value, "shape", ())[:1] == (n_samples,)
-        else value
-        for name, value in metadata.items()
-    }
-
-
 def requesting(estimator: Any, names: Collection[str]) -> Any:
     """Return a copy in which each ``fit`` that takes one of ``names`` asks for it.
 
@@ -75,7 +64,14 @@ def requesting(estimator: Any, names: Collection[str]) -> Any:
                 requests = routing.fit.requests if isinstance(routing, MetadataRequest) else {}
                 if requests.get(name) is None:
                     part.set_fit_request(**{argument: True if argument == name else name})
+                if name == "sample_weight" and _leaves_score_open(routing):
+                    part.set_score_request(sample_weight=False)  # or a search would refuse them
     return estimator
+
+
+def _leaves_score_open(routing: Any) -> bool:
+    requests = routing.score.requests if isinstance(routing, MetadataRequest) else {}
+    return requests.get("sample_weight", False) is None
 
 
 def _routing(estimator: Any) -> Any:

@@ -167,6 +167,11 @@ class PermutationResult:
                 f"chance = {self.chance:.3f}, p = {self.pvalue:.3g} "
                 f"({len(self.null_scores)} permutations: {self.scheme})"
             )
+        if len(called := set(self.y_pred[self.has_result])) == 1:
+            lines.append(
+                f"Every sample was called {called.pop()!r}. If one class is rare, try "
+                'class_weight="balanced", or scoring="roc_auc", which needs no threshold.'
+            )
         if missing := (~self.has_result).sum():
             lines.append(f"No result for {missing} of {len(self.y_true)} samples")
         return "\n".join([*lines, *self.notes])
@@ -203,6 +208,7 @@ def permutation_test(
         ``random_state`` left at None inside it follows the study's.
     X : array-like of shape (n_samples, n_channels, n_times) or (n_samples, n_features)
         The samples, or MNE ``Epochs``. One that is all NaN has no result and is not scored.
+        A pipeline that starts with ``GroupICA`` takes a list of images or their paths.
     y : array-like of shape (n_samples,)
         The labels, of two or more classes.
     groups : array-like of shape (n_samples,), optional

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.frozen import FrozenEstimator
 
 from sklearn_fnirs._validation import Floats, check_number, positive_index
 from sklearn_fnirs.metrics._measures import RATES
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._design import permutation_pvalue
-from sklearn_fnirs.model_selection._estimators import nested_params, replace_params, seeded
+from sklearn_fnirs.model_selection._estimators import nested_params, parts, replace_params, seeded
 from sklearn_fnirs.model_selection._routes import choose_route
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
 from sklearn_fnirs.model_selection._split_halves import CONDITIONS, SplitHalves
@@ -227,9 +228,19 @@ def _at_equal_priors(estimator: Any, params: Mapping[str, Any]) -> Any:
             "shifted to a prevalence. Wrap it in CalibratedClassifierCV."
         )
     estimator = replace_params(estimator, "target_prior", None)
+    # What is frozen keeps the prior that it was trained on. The rest trains on balanced halves.
+    frozen = any(
+        isinstance(part, FrozenEstimator) and hasattr(part, "classes_")
+        for part in parts(estimator).values()
+    )
+    if not frozen:
+        estimator = replace_params(estimator, "train_prior", None)
     class_weights = nested_params(estimator, "class_weight").values()
-    if any(name.endswith("sample_weight") for name in params) or any(
-        isinstance(weights, Mapping) for weights in class_weights
+    if (
+        frozen
+        or any(name.endswith("sample_weight") for name in params)
+        or any(isinstance(weights, Mapping) for weights in class_weights)
+        or any(nested_params(estimator, name) for name in ("priors", "class_prior"))
     ):
         if isinstance(estimator, PriorShiftCalibrator):
             return estimator.set_params(target_prior=[0.5, 0.5])

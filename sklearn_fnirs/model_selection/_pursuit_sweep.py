@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import LeaveOneGroupOut
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs._core.pursuit import row_coordinates
 from sklearn_fnirs._images import is_image, refuse_images
+from sklearn_fnirs._pipelines import flat_steps
 from sklearn_fnirs._pursuit_path import (
     check_rate,
     check_sizes,
@@ -164,20 +165,13 @@ def find_positives(
 
 
 def _split_pipeline(estimator: Any) -> tuple[list[Any], ProjectionPursuitClassifier]:
-    *steps, classifier = _flatten(estimator)
+    *steps, classifier = flat_steps(estimator)
     if not isinstance(classifier, ProjectionPursuitClassifier):
         raise TypeError(
             "estimator must be a ProjectionPursuitClassifier or a Pipeline that ends in one, got "
             f"{type(classifier).__name__}."
         )
     return steps, classifier
-
-
-def _flatten(estimator: Any) -> list[Any]:
-    if not isinstance(estimator, Pipeline):
-        return [estimator]
-    steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return [leaf for step in steps for leaf in _flatten(step)]
 
 
 def _refuse_long_job(steps: list[Any], X: Any, n_folds: int) -> None:

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from sklearn_fnirs._validation import Floats, Indices
+from sklearn_fnirs._validation import Floats, Indices, take_rows
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._cohort import Cohort
 from sklearn_fnirs.model_selection._estimators import parts
 from sklearn_fnirs.model_selection._fast_route import fast_route
-from sklearn_fnirs.model_selection._metadata import RoutedEstimator, take_rows
+from sklearn_fnirs.model_selection._metadata import RoutedEstimator
 from sklearn_fnirs.model_selection._split import Folds
 
 
@@ -111,7 +111,8 @@ class GenericRoute:
             X = X.reshape(len(X), -1)
         elif cohort.columns is not None and X.ndim == 2:
             X = pd.DataFrame(X, columns=cohort.columns)
-        return X, take_rows(self.metadata, rows, len(cohort.X))
+        n_samples = len(cohort.X)
+        return X, {name: take_rows(each, rows, n_samples) for name, each in self.metadata.items()}
 
     def fit(self, index: int, rows: Indices, codes: Indices) -> Any:
         """Return model number ``index``, fitted on ``rows``."""
@@ -144,7 +145,7 @@ class GenericRoute:
             if self.per_channel or not get_tags(first).input_tags.three_d_array:
                 return True
             # Flattening would make the first step mistake all channels for one.
-            if len(parts(self.estimator.template)) > 1:
+            if "dim" in str(error):
                 error.add_note(
                     "If a later step needs 2-D input, pass X flat, and give "
                     f"{type(first).__name__} epoch_shape={self.cohort.X.shape[1:]}."

@@ -46,9 +46,12 @@ class PooledScorer:
             raise TypeError(f"scoring must be one name or one scorer, got {scoring!r}.")
         self.name: str = getattr(scoring, "__name__", str(scoring))
         self.prevalence = None
-        if isinstance(scoring, DiagnosticScorer) and scoring.measure in RATES:
+        if isinstance(scoring, DiagnosticScorer):
             pos_label = pos_label if scoring.pos_label is None else scoring.pos_label
-            self.prevalence, scoring = scoring.prevalence, scoring.measure
+            if scoring.measure in RATES:
+                self.prevalence, scoring = scoring.prevalence, scoring.measure
+            else:
+                scoring = DiagnosticScorer(scoring.measure, pos_label, scoring.prevalence)
         self.scoring, self.classes, self.method = scoring, classes, method
         self.symmetric = scoring in _SYMMETRIC and self.prevalence is None
         self.positive = None

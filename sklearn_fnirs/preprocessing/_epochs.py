@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_fnirs._validation import (
     EpochShape,
     Floats,
+    check_channels,
     check_number,
     unwrap_epochs,
     validate_epochs,
@@ -39,6 +40,7 @@ class EpochTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _epochs(self, X: Any) -> tuple[Floats, bool]:
         """Return ``X`` as (n_samples, n_channels, n_times), and whether it was flat."""
         check_is_fitted(self)
+        check_channels(self, X, reset=False)
         X = unwrap_epochs(X)
         flat = validate_epochs(self, X, reset=False)
         shape = X.shape[1:] if len(X.shape) == 3 else self.epoch_shape_ or (1, -1)

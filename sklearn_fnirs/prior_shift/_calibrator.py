@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -24,6 +25,8 @@ from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_pri
 from sklearn_fnirs._validation import (
     Floats,
     Indices,
+    as_rows,
+    check_channels,
     check_number,
     check_weights,
     encode_labels,
@@ -149,18 +152,13 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self
             The fitted calibrator.
         """
-        if not hasattr(self.estimator, "predict_proba"):
-            raise TypeError(
-                f"estimator must have predict_proba, and {self.estimator!r} has none. "
-                "Wrap it in CalibratedClassifierCV."
-            )
+        check_channels(self, X, reset=True)
         cv, (X,) = self._inner_cv(), indexable(unwrap_epochs(X))
         n_samples = X.shape[0]
         classes, codes = encode_labels(y, n_samples)
         self._stated_priors(classes)  # a mistake shows before the work, not after
         labels = classes[codes]
-        if groups is not None and np.shape(groups) != (n_samples,):
-            raise ValueError(f"groups has shape {np.shape(groups)}, expected ({n_samples},).")
+        _check_groups(groups, n_samples)
         groups, sample_weight = (v if v is None else np.asarray(v) for v in (groups, sample_weight))
         params = self._fit_params({"groups": groups, "sample_weight": sample_weight, **params})
         if sample_weight is None:
@@ -169,6 +167,11 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         weights = check_weights(sample_weight, n_samples)
 
         fitted = clone(self.estimator).fit(X, labels, **params)
+        if not hasattr(fitted, "predict_proba"):  # a stack shows the method only once it is fitted
+            raise TypeError(
+                f"estimator must have predict_proba, and {self.estimator!r} has none. "
+                "Wrap it in CalibratedClassifierCV."
+            )
         prior = self._stated_priors(np.asarray(fitted.classes_))[0]
         if prior is None:
             prior = seen_prior(fitted, X, labels, weights, params)
@@ -190,7 +193,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _fit_params(self, metadata: dict[str, Any]) -> dict[str, Any]:
         """Return the arguments for the estimator's ``fit``."""
         given = {
-            name: np.asarray(value) if isinstance(value, list | tuple) else value
+            name: as_rows(value) if isinstance(value, list | tuple) else value
             for name, value in metadata.items()
             if value is not None
         }
@@ -228,6 +231,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _log_proba_at(self, prior: Floats, X: Any, params: dict[str, Any]) -> Floats:
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "predict_proba", **params)["estimator"]["predict_proba"]
+        check_channels(self, X, reset=False)
         log_proba = _log(self.estimator_.predict_proba(unwrap_epochs(X), **params))
         return shift_prior(
             log_proba, np.array(self.train_prior_), 1 / self.temperature_, np.array(prior)
@@ -340,6 +344,18 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 inner[-1].classifier_tags, "multi_class", True
             )
         return tags
+
+
+def _check_groups(groups: Any, n_samples: int) -> None:
+    if groups is None:
+        return
+    if np.shape(groups) != (n_samples,):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}, expected ({n_samples},). If a sampler comes "
+            "before the calibrator, move it inside: it does not resample the groups."
+        )
+    if (missing := pd.isna(np.asarray(groups, dtype=object))).any():
+        raise ValueError(f"groups is missing for sample {missing.argmax()}. Fill it in.")
 
 
 def _log(proba: ArrayLike) -> Floats:

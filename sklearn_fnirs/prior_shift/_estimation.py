@@ -57,7 +57,9 @@ def prior_draws(
     return np.array(
         [
             _likeliest(
-                softmax(log_proba + design @ error, axis=1), train_prior, rng.standard_exponential((n,))
+                softmax(log_proba + design @ error, axis=1),
+                train_prior,
+                rng.standard_exponential((n,)),
             )
             for error in errors
         ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone, is_classifier
+from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
@@ -59,13 +59,18 @@ def learns_features_from_labels(estimator: Any) -> bool:
     """Say whether some transformer, at any depth, is a selector or needs the labels."""
     parts = list(_nested(estimator))
     # A classifier with a transform method counts only where it is used as a transformer.
-    used = [part for part in parts if not hasattr(part, "predict")]
+    used = [part for part in parts if not _predicts(part)]
     used += [step for part in parts for _, step in getattr(part, "steps", [])[:-1]]
     return any(
         isinstance(part, SelectorMixin)
         or (hasattr(part, "transform") and _tag_requires_labels(part))
         for part in used
     )
+
+
+def _predicts(part: Any) -> bool:
+    # A stack shows predict only once it is fitted.
+    return hasattr(part, "predict") or isinstance(part, ClassifierMixin)
 
 
 def _tag_requires_labels(part: Any) -> bool:

@@ -120,3 +120,9 @@ def test_several_classes_together_or_one_against_the_rest():
 def test_bad_input_names_the_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         diagnostic_report([0, 1, 1], **arguments)
+
+
+@pytest.mark.parametrize("patient", ["ADHD", "patient"])
+def test_even_odds_are_negative_whichever_class_sorts_first(patient):
+    report = diagnostic_report([patient, "control"], proba=[0.5, 0.5], pos_label=patient)
+    assert (report.sensitivity, report.specificity) == (0, 1)

@@ -50,3 +50,10 @@ def test_ties_and_undefined_scores_count_against_significance():
     null = np.array([0.3, np.nan, 0.2, 0.1])
     assert permutation_pvalue(np.float64(0.1 + 0.2), null) == 3 / 5
     assert np.isnan(permutation_pvalue(np.float64(np.nan), null))
+
+
+def test_one_subject_with_two_diagnoses_is_named_as_the_cause():
+    y, groups = np.arange(40) % 2, np.r_[0, np.arange(39)]
+    cohort = read_cohort(np.zeros((40, 1)), y, groups, None, None)
+    (note,) = PermutationDesign(cohort).shortcomings(1000, 0.05, "a significant result")
+    assert "Only 1 of 39 subjects" in note

@@ -13,6 +13,7 @@ from sklearn_fnirs.model_selection import LeavePairOut
 from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._fast_route import fast_route
 from sklearn_fnirs.model_selection._routes import GenericRoute
+from sklearn_fnirs.preprocessing import BaselineCorrector, EpochCropper, MeanCorrector
 
 CLASSIFIERS = [
     TemporalGPC(),
@@ -105,3 +106,25 @@ class Subclass(TemporalGPC):
 )
 def test_other_recipes_are_left_to_the_generic_route(epochs, model):
     assert fast_route(model, read_cohort(*epochs(), None, None, None), per_channel=False) is None
+
+
+@pytest.mark.parametrize(
+    ("per_channel", "shape"), [(False, None), (True, None), (False, (4, 20))], ids=str
+)
+def test_steps_that_treat_each_time_course_alone_stay_on_it(epochs, per_channel, shape):
+    X, y = epochs()
+    X[::7, 1, :3] = np.nan  # no baseline, so the whole time course goes
+    cropped = shape and (4, 12)
+    inner = make_pipeline(
+        EpochCropper((4, 16), epoch_shape=shape),
+        MeanCorrector(epoch_shape=cropped),
+        AnovaTimeSelector(epoch_shape=cropped),
+        OptodeMultiKernelGPC(epoch_shape=cropped),
+    )
+    baseline = BaselineCorrector([(0, 3), (17, 20)], epoch_shape=shape)
+    model = make_pipeline(baseline, PriorShiftCalibrator(inner))
+    cohort = read_cohort(X.reshape(40, -1) if shape else X, y, None, None, None)
+    folds = list(LeavePairOut().split(X, y))[:3]
+    fast = fast_route(model, cohort, per_channel=per_channel).predict_folds(y, folds)
+    slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds)
+    assert_allclose(fast, slow.scores, atol=1e-3)

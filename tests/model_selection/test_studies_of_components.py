@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
+from numpy.testing import assert_allclose
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs.metrics import diagnostic_scorer
 from sklearn_fnirs.model_selection import (
     LeavePairOut,
     OperatingPointClassifier,
@@ -17,7 +21,7 @@ from sklearn_fnirs.model_selection import (
     permutation_test,
     prevalence_study,
 )
-from sklearn_fnirs.preprocessing import ConfoundRemover
+from sklearn_fnirs.preprocessing import ConfoundRemover, EpochCropper
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -119,3 +123,60 @@ def test_removing_a_confound_inside_the_calibrator_removes_its_signal():
     audit = bias_audit(model, data, GROUPS // 12, param_grid={}, **options)
     assert audit.details["selection_outside"] == "AnovaTimeSelector fitted on all samples"
     assert audit.selection_outside > audit.honest + 0.1
+
+
+def test_priors_built_into_a_classifier_do_not_reach_the_prevalence_tables(epochs):
+    X, y = epochs(120, 1, 4, effect=1.5)
+    (X, X_other), (y, y_other) = np.split(X[:, 0], 2), np.split(y, 2)
+
+    def table(model, **options):
+        return prevalence_study(model, X, y, n_permutations=0, random_state=0, **options).mean
+
+    assert_allclose(table(GaussianNB(priors=[0.1, 0.9])), table(GaussianNB()))
+    stated = PriorShiftCalibrator(TemporalGPC(), train_prior=0.1)
+    assert_allclose(table(stated, params={"sample_weight": np.ones(60)}), table(TemporalGPC()))
+    tilted, even = (
+        PriorShiftCalibrator(FrozenEstimator(model.fit(X_other, y_other)), train_prior=model.priors)
+        for model in (GaussianNB(priors=[0.1, 0.9]), GaussianNB(priors=[0.5, 0.5]))
+    )
+    assert_allclose(table(tilted), table(even))
+
+
+def test_a_map_takes_a_model_that_was_set_up_for_all_channels(epochs):
+    X, y = epochs()
+    model = make_pipeline(
+        EpochCropper((0, 8), epoch_shape=(4, 20)),
+        OptodeMultiKernelGPC(epoch_shape=(4, 8), channel_groups=[0, 0, 1, 1]),
+    )
+    found = channel_accuracy_map(model, X.reshape(40, -1), y, n_permutations=0)
+    expected = channel_accuracy_map(OptodeMultiKernelGPC(), X[..., :8], y, n_permutations=0)
+    assert_allclose(found.proba, expected.proba)
+
+
+def test_weights_pass_through_a_search_and_confounds_may_be_a_dict(epochs):
+    X, y = epochs()
+    values = np.linspace(0.5, 2, 40)
+
+    def proba(model, **params):
+        return permutation_test(model, X, y, cv=2, n_permutations=0, params=params).proba
+
+    search = GridSearchCV(TemporalGPC(), {"bias": [1.0]}, cv=2)
+    expected = proba(TemporalGPC(), sample_weight=values)
+    assert_allclose(proba(search, sample_weight=values), expected, atol=1e-3)
+    model = make_pipeline(ConfoundRemover(), TemporalGPC())
+    assert_allclose(proba(model, confounds={"age": values}), proba(model, confounds=values))
+
+
+def test_a_scorer_takes_the_positive_class_of_the_study(epochs):
+    X, y = epochs(effect=0.4)
+    names, scorer = np.array(["control", "ADHD"])[y], diagnostic_scorer("lr_negative")
+    result = permutation_test(
+        TemporalGPC(), X, names, scoring=scorer, pos_label="ADHD", n_permutations=0
+    )
+    assert result.score == -result.report().lr_negative
+
+
+def test_a_result_says_when_a_rare_class_was_never_called(epochs):
+    X, y = epochs(60, effect=0)[0], np.arange(60) < 4
+    result = permutation_test(TemporalGPC(), X, y, n_permutations=0)
+    assert "Every sample was called False" in repr(result)

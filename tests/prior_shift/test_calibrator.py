@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -188,3 +188,16 @@ def test_recalibration_with_one_patient_is_refused():
 def test_an_estimator_without_probabilities_is_refused():
     with pytest.raises(TypeError, match="must have predict_proba"):
         PriorShiftCalibrator(LinearSVC()).fit(X, y)
+
+
+def test_a_stack_counts_as_probabilistic(epochs):
+    X, y = epochs()
+    stack, X = StackingClassifier([("gp", TemporalGPC())]), X[:, 0]
+    proba = PriorShiftCalibrator(stack).fit(X, y).predict_proba(X)
+    assert_allclose(proba, stack.fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_sample_without_a_subject_is_refused(epochs, gap):
+    with pytest.raises(ValueError, match="groups is missing for sample 39"):
+        PriorShiftCalibrator(TemporalGPC(), cv=3).fit(*epochs(), groups=[*range(39), gap])
