@@ -177,6 +177,7 @@ def evaluate(
             label=label,
             n_jobs=jobs,
             progress=progress,
+            notify=lambda sentence: print(sentence, file=sys.stderr),
             classes=classes,
             prevalence=prevalence,
             permutations=permutations,

@@ -13,7 +13,7 @@ from sklearn_fnirs._layouts import flatten_positions
 from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._participants import FROM_EVENTS, Entry, Roster, covariate_frame
-from sklearn_fnirs.io._plan import Outline, check, commonest, plan
+from sklearn_fnirs.io._plan import Outline, check, commonest, compare_classes, plan
 from sklearn_fnirs.io._read import blocks_of
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import Event, Recording, listing, pair_of, refuse, unpaired_mark
@@ -97,7 +97,7 @@ def _survey(
         with _collect(problems, outline.entry):
             if recipe:
                 check(outline, recipe)
-    refuse(problems)
+    refuse(problems or compare_classes(outlines))
     assert recipe is not None
     return outlines, recipe
 
@@ -176,6 +176,7 @@ def load_cohort(
         recipe=recipe.to_dict(),
         quality={
             "notes": list(dict.fromkeys(notes)),
+            "subjects_named": True,
             "ignored_columns": list(dict.fromkeys(ignored)),
             "rejections": rejections,
             "subjects": subjects,

@@ -195,6 +195,18 @@ def join_exports(exports: Sequence[Export]) -> list[Recording]:
     return [replace(_join(run), notes=notes) for run in runs]
 
 
+def device_channels(probes: Sequence[str]) -> dict[str, str]:
+    """Return the device's name of each optode pair: ``Probe1 CH5`` for ``S1_D3``."""
+    grids = {probe.split()[0]: probe.split()[1].split("+") for probe in probes}
+    names = [
+        f"{probe} CH{number + 1}"
+        for probe, own in grids.items()
+        for number in range(sum(len(channel_optodes(grid)) for grid in own))
+    ]
+    numbers = optode_numbers([grid for own in grids.values() for grid in own])
+    return {"S{}_D{}".format(*pair): name for pair, name in zip(numbers, names, strict=True)}
+
+
 def _content(export: Export) -> tuple[int, str]:
     """Return the probe and the chromophore (or lowest wavelength) that a file holds."""
     return export.probe, min(map(kind_of, export.recording.names))

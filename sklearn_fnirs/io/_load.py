@@ -98,5 +98,5 @@ def _find_roster(path: Path, label: str | None, classes: Sequence[str] | None) -
             )
         return runs
 
-    entry = Entry(path.resolve().stem, None, read_one_subject)
+    entry = Entry(path.resolve().name if path.is_dir() else path.stem, None, read_one_subject)
     return Roster([entry], FROM_EVENTS if label == FROM_EVENTS else None)

@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_fnirs._extras import import_optional
 from sklearn_fnirs.io._read import read_runs
 from sklearn_fnirs.io._recording import Recording, listing, refuse
-from sklearn_fnirs.io._text import MISSING, TextTable, clean, read_lines, to_number, trim
+from sklearn_fnirs.io._table import FILE_COLUMNS, column_key, first_of, read_table
+from sklearn_fnirs.io._text import MISSING, to_number
 
 FROM_EVENTS = "condition"
 SUBJECT_COLUMNS = ("subject", "participant_id", "subject_id", "participant", "id")
-_FILE_COLUMNS = ("file", "files", "filename", "file_name", "path")
 _LABEL_COLUMNS = ("label", "diagnosis", "group")
 _NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+)(e[-+]?\d\d?)?", re.IGNORECASE)
 _PERSONAL = re.compile(
@@ -46,17 +45,6 @@ class Roster:
     label: str | None  # the column, FROM_EVENTS or None
     notes: list[str] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
-
-
-def column_key(title: object) -> str:
-    """Return one spelling for a column's name."""
-    return re.sub(r"[ -]+", "_", clean(str(title)).lower())
-
-
-def first_of(names: Iterable[str], candidates: Sequence[str]) -> str | None:
-    """Return the first candidate that is among the names."""
-    present = set(names)
-    return next((name for name in candidates if name in present), None)
 
 
 def merge_spellings(values: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
@@ -109,64 +97,6 @@ def covariate_frame(rows: Sequence[dict[str, str]], notes: list[str]) -> pd.Data
     return pd.DataFrame(frame, index=range(len(rows)))
 
 
-def read_table(
-    path: Path, *required: Sequence[str]
-) -> tuple[list[str], dict[int, dict[str, str]]] | None:
-    """Return the column names and the rows by line number; None without the required columns.
-
-    Each requirement is a list of names, any of which will do.
-    """
-
-    def is_header(cells: Sequence[str]) -> bool:
-        return all(first_of(map(column_key, cells), names) for names in required)
-
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        tables = [
-            (sheet[at], list(enumerate(sheet, start=1))[at + 1 :])
-            for sheet in _read_sheets(path)
-            for at in [at for at, cells in enumerate(sheet) if is_header(cells)][:1]
-        ]
-        if len(tables) > 1:
-            raise ValueError(f"{path}: several sheets list participants. Put them all on one.")
-    else:
-        text = TextTable.find(path, read_lines(path), is_header)
-        tables = [(text.cells(text.header_index), list(text.rows()))] if text else []
-    if not tables:
-        return None
-    titles, rows = [column_key(title) for title in trim(tables[0][0])], {}
-    if twice := [title for title in titles if title and titles.count(title) > 1]:
-        raise ValueError(f"{path}: two columns are named {twice[0]!r}. Rename one.")
-    for line, raw_cells in tables[0][1]:
-        cells = trim(raw_cells)
-        if len(cells) > len(titles) or any("\n" in cell.strip() for cell in raw_cells[-1:]):
-            raise ValueError(
-                f"{path}, line {line}: the cells do not fit the {len(titles)} column names. Name "
-                "every column, and put a cell that holds the separator in quotation marks."
-            )
-        if cells and [column_key(cell) for cell in cells] != titles:  # tables pasted together
-            cells += [""] * (len(titles) - len(cells))
-            rows[line] = {title: cell for title, cell in zip(titles, cells, strict=True) if title}
-            # A path must keep its spaces and accents exactly.
-            paths = zip(titles, raw_cells, strict=False)
-            rows[line] |= {title: cell.strip() for title, cell in paths if title in _FILE_COLUMNS}
-    return [title for title in titles if title], rows
-
-
-def _read_sheets(path: Path) -> list[list[list[str]]]:
-    openpyxl = import_optional("openpyxl", "recordings")
-    try:
-        sheets = openpyxl.load_workbook(path, data_only=True).worksheets
-    except Exception as error:  # openpyxl passes on whatever zip and XML libraries raise
-        raise ValueError(f"{path}: not a readable workbook. Save it again as .xlsx.") from error
-    return [
-        [
-            ["" if cell is None else str(cell).replace("\n", " ") for cell in row]
-            for row in sheet.values
-        ]
-        for sheet in sheets
-    ]
-
-
 def make_roster(
     path: Path,
     table: tuple[list[str], dict[int, dict[str, str]]],
@@ -193,7 +123,7 @@ def make_roster(
     labels = merge_spellings((row[column] for row in rows.values() if column), classes or ())
     for spelling in (subjects, labels):
         roster.notes += [f"{a!r} was read as {b!r}." for a, b in spelling.items() if a != b]
-    used = (*SUBJECT_COLUMNS, first_of(columns, _FILE_COLUMNS), column, roster.label, "label")
+    used = (*SUBJECT_COLUMNS, first_of(columns, FILE_COLUMNS), column, roster.label, "label")
     others = {c: [row[c] for row in rows.values()] for c in columns if c not in used}
     kept, roster.ignored_columns = split_covariates(others, len(subjects))
     grouped: dict[tuple[str, str | None], list[dict[str, str]]] = {}
@@ -225,11 +155,11 @@ def read_participants(
     path: Path, label: str | None, classes: Sequence[str] | None
 ) -> Roster | None:
     """Return the roster of a participants table; None if the file is not one."""
-    table = read_table(path, SUBJECT_COLUMNS, _FILE_COLUMNS)
+    table = read_table(path, SUBJECT_COLUMNS, FILE_COLUMNS)
     if table is None:
         return None
     columns, rows = table
-    file, subject = (str(first_of(columns, names)) for names in (_FILE_COLUMNS, SUBJECT_COLUMNS))
+    file, subject = (str(first_of(columns, names)) for names in (FILE_COLUMNS, SUBJECT_COLUMNS))
     # Files of different tasks often use the same mark, and must not be averaged together.
     task = first_of(set(columns) - {choose_label(columns, label, True)}, ["condition", "task"])
     pairs = {(row[subject], row.get(str(task))) for row in rows.values()}

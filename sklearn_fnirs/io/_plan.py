@@ -17,6 +17,7 @@ from sklearn_fnirs.io._signal import available_channels
 from sklearn_fnirs.preprocessing._time import within
 
 _UNIT_GAP = 300  # units differ by a thousand or more; subjects do not
+_CLASS_GAP = 20  # a path length is 30 mm or more; no illness does that to the median channel
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,22 @@ def _choose_conditions(
     if left := [name for name in found if name not in kept]:
         notes.append(f"Left out as rest, rare or absent from a group: condition {listing(left)}.")
     return kept
+
+
+def compare_classes(outlines: Sequence[Outline]) -> list[str]:
+    """Return a problem if one class's haemoglobin is on another scale than another's."""
+    sizes: dict[str | None, list[float]] = {}
+    for outline in outlines:
+        if outline.amplitude > 0 and not outline.runs[0].is_light:
+            sizes.setdefault(outline.entry.label, []).append(outline.amplitude)
+    usual = {label: float(np.median(own)) for label, own in sizes.items() if len(own) > 1}
+    ranked = sorted(usual, key=usual.__getitem__)
+    if not ranked or (ratio := usual[ranked[-1]] / usual[ranked[0]]) < _CLASS_GAP:
+        return []
+    return [
+        f"The signals of the class {ranked[-1]!r} are {ratio:.3g} times those of {ranked[0]!r}. "
+        "Another unit or path length would pass for a diagnosis: export all subjects with the same."
+    ]
 
 
 def check(outline: Outline, recipe: Recipe) -> None:

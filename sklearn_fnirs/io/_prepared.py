@@ -15,9 +15,7 @@ from sklearn_fnirs.io._participants import (
     FROM_EVENTS,
     SUBJECT_COLUMNS,
     choose_label,
-    column_key,
     covariate_frame,
-    first_of,
     merge_spellings,
     split_covariates,
 )
@@ -25,6 +23,7 @@ from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import UNSTATED, listing
 from sklearn_fnirs.io._signal import filter_for, sample_at, too_large
 from sklearn_fnirs.io._study import NPZ_VERSION, Study
+from sklearn_fnirs.io._table import column_key, first_of
 from sklearn_fnirs.io._text import MISSING, clean
 from sklearn_fnirs.preprocessing._time import observed_mean, subtract_baseline, within
 
@@ -138,7 +137,8 @@ def load_prepared(
     path: Path, options: Preprocessing, label: str | None, recipe: Recipe | None
 ) -> Study:
     """Return the study in one file. Rows are kept as they are: nothing is averaged."""
-    from_npz, notes = path.suffix.lower() == ".npz", []
+    from_npz = path.suffix.lower() == ".npz"
+    notes: list[str] = []
     fields, columns = _read_npz(path) if from_npz else _read_fif(path)
     column = choose_label(columns, label, optional=recipe is not None)
     if column is None and not from_npz and recipe is None:
@@ -149,8 +149,6 @@ def load_prepared(
     for name in filter(None, (column, subject)):
         if empty := [row for row, cell in enumerate(columns[name]) if cell.lower() in MISSING]:
             raise ValueError(f"{path}: no {name} in rows {listing(empty)}. Fill in every row.")
-    if subject is None:
-        notes.append("The file names no subjects, so every epoch counts as a different person.")
     groups = np.array(columns.pop(subject) if subject else range(1, n_samples + 1)).astype(str)
     condition = np.array(columns.get("condition", [""] * n_samples))
     spelling = merge_spellings(columns[column] if column else [], recipe.classes if recipe else ())
@@ -189,6 +187,7 @@ def load_prepared(
         recipe=recipe.to_dict(),
         quality={
             "notes": notes,
+            "subjects_named": subject is not None,
             "ignored_columns": personal,
             "rejections": {
                 name: {

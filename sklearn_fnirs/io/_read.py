@@ -18,6 +18,7 @@ from sklearn_fnirs.io._recording import (
     pair_marks,
     unpaired_mark,
 )
+from sklearn_fnirs.io._sidecars import read_with_sidecars
 from sklearn_fnirs.io._snirf import read_snirf
 from sklearn_fnirs.io._text import TextTable, read_lines
 
@@ -54,7 +55,7 @@ def read_recording(
     check_option("marks", marks, MARKS)
     check_number("ppf", ppf, 1e-3)
     paths = [path_or_paths] if isinstance(path_or_paths, str | Path) else path_or_paths
-    recordings = read_runs([Path(path) for path in paths])
+    recordings = read_runs([Path(path) for path in paths], sidecars=False)
     if any(recording.condition is not None for recording in recordings):
         raise ValueError(f"{recordings[0].path} holds epochs or averages. Use load_study.")
     if len(recordings) > 1:
@@ -85,14 +86,14 @@ def find_table(path: Path) -> TextTable | None:
     )
 
 
-def read_runs(paths: Sequence[Path]) -> list[Recording]:
+def read_runs(paths: Sequence[Path], *, sidecars: bool = True) -> list[Recording]:
     """Read all that the files and folders of one subject hold."""
     recordings, exports, skipped = [], [], False
     for path in dict.fromkeys(file for given in paths for file in _expand(given)):
         if path.is_dir():
             recordings.append(_mne.read_nirx(path))
         elif path.suffix.lower() == ".snirf":
-            recordings.append(read_snirf(path))
+            recordings.append(read_with_sidecars(path) if sidecars else read_snirf(path))
         elif path.name.lower().endswith(_mne.EPOCHS_SUFFIXES):
             recordings += _mne.read_epochs(path)[0]
         elif table := find_table(path):
@@ -129,6 +130,8 @@ def _expand(path: Path) -> list[Path]:
     children = [child for child in sorted(path.iterdir()) if not child.name.startswith((".", "~$"))]
     if any(child.suffix == ".wl1" for child in children):
         return [path]
+    if runs := sorted(path.glob("nirs/sub-*_nirs.snirf")):  # a subject's or session's BIDS folder
+        return runs
     suffixes = (".snirf", *TEXT_SUFFIXES, *_mne.EPOCHS_SUFFIXES)
     return [
         child

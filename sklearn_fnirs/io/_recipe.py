@@ -65,6 +65,12 @@ class Recipe:
     def mismatch(self, acquisition: Mapping[str, Any], sfreq: float) -> str | None:
         """Return how data differ from the study's in a way that cannot be converted."""
         for key, expected in self.acquisition.items():
+            if key == "probes" and set(acquisition.get(key, ())) < set(expected):
+                absent = [name for name in expected if name not in acquisition.get(key, ())]
+                return (
+                    f"the montage differs from the study's: it lacks {listing(absent)}. "
+                    "Give all of a subject's exports, as a folder or a pattern."
+                )
             if acquisition.get(key) != expected:
                 return (
                     f"{key} is {acquisition.get(key) or 'none'}, but the study has "

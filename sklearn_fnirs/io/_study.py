@@ -9,6 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_fnirs._validation import Floats
+from sklearn_fnirs.io._hitachi import device_channels
+from sklearn_fnirs.io._recording import pair_of
 
 NPZ_VERSION = 1
 
@@ -48,6 +50,7 @@ class Study:
         to check new subjects.
     quality : dict
         JSON-ready. Keys: ``notes`` (sentences on what was inferred, aligned or converted);
+        ``subjects_named`` (False if ``groups`` only numbers the rows);
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
         ``subjects`` (``{subject: {"sfreq", "bad_channels", "blocks"}}``, each block a dict of
         ``condition``, ``onset``, ``duration`` and ``rejected``, which is a reason or None).
@@ -70,6 +73,14 @@ class Study:
         """The time of each point, in seconds."""
         return self.tmin + np.arange(self.X.shape[2]) / self.sfreq
 
+    @property
+    def device_names(self) -> list[str] | None:
+        """What a Hitachi device calls each channel, such as ``Probe1 CH5``; otherwise None."""
+        if not (probes := self.recipe.get("acquisition", {}).get("probes")):
+            return None
+        names = device_channels(probes)
+        return [names[pair_of(name)] for name in self.ch_names]
+
     def save(self, path: str | Path) -> None:
         """Write the arrays and covariates to a new ``.npz``, which :func:`load_study` reads."""
         arrays: dict[str, Any] = {
@@ -81,6 +92,8 @@ class Study:
         for name in ("X", "y", "groups", "condition", "ch_names", "positions", "sfreq", "tmin"):
             if getattr(self, name) is not None:
                 arrays[name] = getattr(self, name)
+        if not self.quality.get("subjects_named", True):
+            del arrays["groups"]
         arrays["format_version"] = NPZ_VERSION
         arrays["unit"] = self.recipe.get("acquisition", {}).get("unit", "unstated")
         with Path(path).open("xb") as file:

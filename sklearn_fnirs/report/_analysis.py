@@ -4,15 +4,17 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn import config_context
 
 from sklearn_fnirs import __version__
+from sklearn_fnirs._pipelines import flat_steps
 from sklearn_fnirs._validation import Floats
-from sklearn_fnirs.inspection import TemporalMaps, _fitted_steps, temporal_maps
+from sklearn_fnirs.inspection import TemporalMaps, temporal_maps
 from sklearn_fnirs.io import Study
 from sklearn_fnirs.model_selection import (
     AccuracyMap,
@@ -30,6 +32,7 @@ from sklearn_fnirs.model_selection import (
 from sklearn_fnirs.model_selection._fingerprint import fingerprint
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 from sklearn_fnirs.report._folder import ResultFolder
+from sklearn_fnirs.report._forecast import FEWEST_TO_TIME, describe_wait, time_one_permutation
 from sklearn_fnirs.report._options import ALPHA
 from sklearn_fnirs.report._plan import Plan
 from sklearn_fnirs.report._samples import MOST_CATEGORIES, Samples
@@ -62,7 +65,17 @@ class Analysis:
     @property
     def channel_weights(self) -> Floats:
         """Each channel's share in the model of all subjects."""
-        return _fitted_steps(self.fitted)[-1].channel_weights_
+        return flat_steps(self.fitted.estimator_)[-1].channel_weights_
+
+
+class Job(NamedTuple):
+    """One call of a study function."""
+
+    title: str
+    study: Callable[..., Any]
+    estimator: Any
+    X: Floats
+    keywords: dict[str, Any]
 
 
 @dataclass
@@ -74,6 +87,7 @@ class Runner:
     folder: ResultFolder | None
     n_jobs: int | None
     progress: Progress
+    notify: Callable[[str], None] | None = None
 
     def __post_init__(self) -> None:
         self.confounds = self.samples.confounds(self.plan.options.confounds)
@@ -83,26 +97,42 @@ class Runner:
         with config_context(enable_metadata_routing=True):
             return estimator.fit(X, self.samples.y, self.samples.subjects, **self.confounds)
 
-    def run(
-        self, title: str, study: Callable[..., Any], estimator: Any, X: Floats, **keywords: Any
-    ) -> Any:
-        """Return the result of a study, resumed from its checkpoint if there is one."""
+    def _keywords(self, job: Job) -> dict[str, Any]:
         samples, plan = self.samples, self.plan
-        keywords |= {"groups": samples.subjects, "strata": samples.sites, "params": self.confounds}
-        keywords |= {"pos_label": plan.design.focus, "random_state": plan.options.seed}
-        if study is not prevalence_study:
-            keywords["cv"] = plan.cv
+        shared = {"groups": samples.subjects, "strata": samples.sites, "params": self.confounds}
+        seeded = {"pos_label": plan.design.focus, "random_state": plan.options.seed}
+        folds = {} if job.study is prevalence_study else {"cv": plan.cv}
+        return job.keywords | shared | seeded | folds
+
+    def run(self, job: Job) -> Any:
+        """Return the result of a study, resumed from its checkpoint if there is one."""
+        keywords, inputs = self._keywords(job), (job.estimator, job.X, self.samples.y)
         if self.folder and keywords.get("n_permutations") != 0:
             # Named after all that it depends on, so that changed settings simply start afresh.
-            inputs = [__version__, study, estimator, X, samples.y, keywords]
-            keywords["checkpoint"] = self.folder.checkpoint(fingerprint(inputs))
-        self.progress(title, 0, 0)
-        show = partial(self.progress, title)
-        return study(estimator, X, samples.y, n_jobs=self.n_jobs, progress=show, **keywords)
+            digest = fingerprint([__version__, job.study, *inputs, keywords])
+            keywords["checkpoint"] = self.folder.checkpoint(digest)
+        self.progress(job.title, 0, 0)
+        show = partial(self.progress, job.title)
+        return job.study(*inputs, n_jobs=self.n_jobs, progress=show, **keywords)
+
+    def forecast(self, jobs: list[Job]) -> None:
+        """Time a few permutations of each study, and say how long all will take if that is long."""
+        if not self.notify or self.plan.permutations < FEWEST_TO_TIME:
+            return
+        self.progress("Timing", 0, 0)
+        seconds = 0.0
+        for job in jobs:
+            keywords = self._keywords(job) | {"n_jobs": 1}
+            trial = partial(job.study, job.estimator, job.X, self.samples.y, **keywords)
+            seconds += job.keywords["n_permutations"] * time_one_permutation(trial)
+        if sentence := describe_wait(seconds, effective_n_jobs(self.n_jobs)):
+            self.notify(sentence)
 
     def cross_validate(self, title: str, estimator: Any) -> PermutationResult:
         """Return held-out predictions, without a test."""
-        return self.run(title, permutation_test, estimator, self.samples.X, n_permutations=0)
+        return self.run(
+            Job(title, permutation_test, estimator, self.samples.X, {"n_permutations": 0})
+        )
 
 
 def analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
@@ -112,7 +142,8 @@ def analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
         analysis = _analyse(study, runner, simulated)
     messages = (str(each.message) for each in caught if issubclass(each.category, UserWarning))
     analysis.warnings = [
-        message.replace("n_permutations=", "--permutations ") for message in dict.fromkeys(messages)
+        message.replace("n_permutations=", "--permutations ").replace("strata", "sites")
+        for message in dict.fromkeys(messages)
     ]
     return analysis
 
@@ -120,7 +151,6 @@ def analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
 def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
     plan, X = runner.plan, runner.samples.X
     options, design = plan.options, plan.design
-    tested = {"n_permutations": plan.permutations}
     tasks = set(study.condition[np.concatenate(runner.samples.rows)])
     if design.between and not design.conditions and len(tasks - set(design.classes)) > 1:
         warnings.warn(
@@ -137,7 +167,9 @@ def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
     if options.bands:
         courses = X.reshape(len(X), -1, study.X.shape[2])  # each condition on its own time axis
         banded = runner.fit(plan.band_classifier(study.sfreq), courses)
-        found["band_weights"] = _fitted_steps(banded)[-1].band_weights_
+        found["band_weights"] = flat_steps(banded.estimator_)[-1].band_weights_
+    jobs, conditions = _tests(study, plan, X)
+    runner.forecast([*jobs.values(), *conditions.values()])
     if options.prevalence:
         found["shifted"] = runner.cross_validate("Prior shift", plan.classifier(options.prevalence))
     if options.sensitivity or options.specificity:
@@ -149,33 +181,34 @@ def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
         found["operating_point"] = runner.cross_validate("Operating point", tuned)
         found["threshold"] = runner.fit(tuned, X).threshold_
     found["covariates"] = _test_covariates(runner)
-    found["test"] = runner.run("All channels", permutation_test, plan.classifier(), X, **tested)
-    if len(design.conditions) > 1:
-        parts = zip(design.conditions, np.split(X, len(design.conditions), axis=2), strict=True)
-        found["conditions"] = {
-            name: runner.run(
-                f"Condition {name}", permutation_test, plan.classifier(), own, **tested
-            )
-            for name, own in parts
-            if not np.isnan(own).all()
-        }
-    if design.positive is not None:
-        found["prevalence"] = runner.run(
-            "Prevalence table", prevalence_study, plan.classifier(), X, **tested
-        )
+    found |= {name: runner.run(job) for name, job in jobs.items()}
+    found["conditions"] = {name: runner.run(job) for name, job in conditions.items()}
     if options.audit:
-        found["audit"] = runner.run("Bias audit", bias_audit, plan.classifier(), X)
-    found["accuracy_map"] = runner.run(
-        "Channel map",
-        channel_accuracy_map,
-        plan.channel_classifier(),
-        X,
-        ch_names=study.ch_names,
-        alpha=ALPHA,
-        correction=plan.correction,
-        n_permutations=plan.map_permutations,
-    )
+        found["audit"] = runner.run(Job("Bias audit", bias_audit, plan.classifier(), X, {}))
     return Analysis(study, runner.samples, plan, simulated, **found)
+
+
+def _tests(study: Study, plan: Plan, X: Floats) -> tuple[dict[str, Job], dict[str, Job]]:
+    """Return the studies that permute: by their field of ``Analysis``, and by condition."""
+    model, names = plan.classifier(), plan.design.conditions
+    tested = {"n_permutations": plan.permutations}
+    jobs = {"test": Job("All channels", permutation_test, model, X, tested)}
+    if plan.design.positive is not None:
+        jobs["prevalence"] = Job("Prevalence table", prevalence_study, model, X, tested)
+    mapped: dict[str, Any] = {
+        "ch_names": study.ch_names,
+        "alpha": ALPHA,
+        "correction": plan.correction,
+    }
+    mapped["n_permutations"] = plan.map_permutations
+    single = plan.channel_classifier()
+    jobs["accuracy_map"] = Job("Channel map", channel_accuracy_map, single, X, mapped)
+    parts = zip(names, np.split(X, len(names), axis=2), strict=True) if len(names) > 1 else ()
+    return jobs, {
+        name: Job(f"Condition {name}", permutation_test, model, own, tested)
+        for name, own in parts
+        if not np.isnan(own).all()
+    }
 
 
 def _test_covariates(runner: Runner) -> CovariateResult | None:

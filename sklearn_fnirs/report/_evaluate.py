@@ -1,5 +1,6 @@
 """From a study to its report, tables and model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.datasets._exports import _NOTICE
 from sklearn_fnirs.io import Preprocessing, Study, load_study
-from sklearn_fnirs.io._participants import column_key
+from sklearn_fnirs.io._table import column_key
 from sklearn_fnirs.report._analysis import Analysis, Progress, Runner, analyse
 from sklearn_fnirs.report._folder import open_folder, to_csv
 from sklearn_fnirs.report._html import render
@@ -67,6 +68,7 @@ def evaluate(
     simulated: bool = False,
     n_jobs: int | None = -1,
     progress: Progress | None = None,
+    notify: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Cross-validate and test a classifier on a study, and fit it for use on new subjects.
@@ -86,6 +88,8 @@ def evaluate(
         The number of cores; by default all. It never changes a result.
     progress : callable, optional
         Called with the name of the step, the work done and its total (0 if unknown).
+    notify : callable, optional
+        Called before a long wait, with a sentence that says how long it will be.
     **options
         The fields of :class:`Options`, such as ``classes``, ``prevalence`` and ``permutations``.
 
@@ -107,7 +111,7 @@ def evaluate(
         if not isinstance(study, Study):
             study = load_study(study, preprocessing, label=label, progress=partial(show, "Reading"))
         design, samples = read_design(study, chosen.classes, chosen.average)
-        runner = Runner(samples, make_plan(chosen, design, samples), folder, n_jobs, show)
+        runner = Runner(samples, make_plan(chosen, design, samples), folder, n_jobs, show, notify)
         analysis = analyse(study, runner, simulated)
         show("Report", 0, 0)
         tables = make_tables(analysis)
@@ -128,6 +132,7 @@ def _model(analysis: Analysis, results: dict[str, Any]) -> StudyModel:
         if row["rule"] != AFTER:  # the operating point comes last, and is the model's cut
             performance |= {name: row[name] for name in ("sensitivity", "specificity")}
     rows = study.X[np.concatenate(samples.rows)]
+    named = samples.subjects if study.quality.get("subjects_named", True) else samples.subjects[:0]
     return StudyModel(
         estimator=analysis.fitted,
         design=plan.design,
@@ -136,7 +141,7 @@ def _model(analysis: Analysis, results: dict[str, Any]) -> StudyModel:
         prevalence=plan.options.prevalence,
         threshold=analysis.threshold,
         performance=performance,
-        training=describe_training(samples.X, rows, samples.subjects),
+        training=describe_training(samples.X, rows, named),
         simulated=analysis.simulated,
     )
 

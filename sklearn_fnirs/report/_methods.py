@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sklearn_fnirs.report._options import ALPHA
-from sklearn_fnirs.report._wording import Results, cohort, combination, join
+from sklearn_fnirs.report._wording import Results, cohort, combination, join, units
 
 CORRECTIONS = {
     "fdr": "the false discovery rate",
@@ -49,14 +49,16 @@ def _classifier(results: Results) -> Iterator[str]:
 
 def _statistics(results: Results) -> Iterator[str]:
     design, channels = results["design"], results["map"]
+    unit = units(results)
+    kept = "Subjects were kept whole" if unit == "subjects" else "The epochs' subjects were unknown"
     yield (
         f"Performance was estimated by {design['validation']} ({design['why_these_folds']}), on "
-        f"the pooled predictions of {design['n_folds']} folds. Subjects were kept whole, and "
-        "everything was learned inside each fold. Intervals come from resampling subjects and are "
+        f"the pooled predictions of {design['n_folds']} folds. {kept}, and "
+        f"everything was learned inside each fold. Intervals come from resampling {unit} and are "
         "widened for overlapping training sets."
     )
     if design["n_permutations"]:
-        scheme = design["permutation_scheme"].replace("strata", "sites")
+        scheme = design["permutation_scheme"].replace("strata", "sites").replace("subjects", unit)
         yield (
             f"Balanced accuracy was tested at the {ALPHA:g} level against "
             f"{design['n_permutations']:,} permutations of the labels ({scheme}), each with the "

@@ -21,6 +21,7 @@ from sklearn_fnirs.report._model import StudyModel, amplitudes, hash_subject, si
 from sklearn_fnirs.report._options import check_fraction
 from sklearn_fnirs.report._prediction_text import (
     AMPLITUDE,
+    CONFOUND,
     MOSTLY_MISSING,
     SAME_ID,
     SAME_SIGNALS,
@@ -141,6 +142,11 @@ def predict(
 def _samples(study: Study, model: StudyModel) -> Samples:
     design = model.design
     samples = arrange(study, design)
+    if absent := [name for name in model.confounds if name not in samples.covariates]:
+        raise ValueError(
+            f"The model removes the confound {absent[0]!r}, which these data do not give. Pass a "
+            f"table with the columns subject, file, {', '.join(model.confounds)}."
+        )
     untold = study.y is None and (design.conditions or not any(study.condition))
     merged = max(map(len, samples.rows)) > max(1, len(design.conditions))
     if untold and merged and not design.between:
@@ -176,14 +182,14 @@ def _classify(
     table["result"] = np.where(usable, calls, NO_RESULT)
     for name in design.classes:
         table[f"probability[{name}]"] = np.where(usable, proba[:, classes.index(name)], np.nan)
-    names, raised = zip(*_flags(model.training, study, samples, usable), strict=True)
+    names, raised = zip(*_flags(model, study, samples, usable), strict=True)
     return table.assign(flags=["; ".join(np.array(names)[own]) for own in np.transpose(raised)])
 
 
 def _flags(
-    training: dict[str, Any], study: Study, samples: Samples, usable: NDArray[np.bool_]
+    model: StudyModel, study: Study, samples: Samples, usable: NDArray[np.bool_]
 ) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    marks = signatures(study.X)
+    training, marks = model.training, signatures(study.X)
     nearest = cdist(marks, training["signatures"]).min(axis=1)
     known_rows = nearest < 1e-5 * np.linalg.norm(marks, axis=1)
     seen = np.isin(samples.subjects, study.groups[known_rows])
@@ -196,6 +202,12 @@ def _flags(
         MOSTLY_MISSING,
         usable & (np.isnan(samples.X[:, training["observed"]]).mean(axis=1) >= 0.5),
     )
+    if model.confounds:
+        values = samples.covariates[model.confounds]
+        unknown = values.isna()
+        for name, categories in model.estimator.estimator_[0].categories_.items():
+            unknown[name] = ~values[name].isin(categories)
+        yield CONFOUND, usable & unknown.any(axis=1).to_numpy()
 
 
 def _estimate_shares(

@@ -20,12 +20,15 @@ SAME_SIGNALS = "seen in training"
 SAME_ID = "ID used in training"
 AMPLITUDE = "amplitude outside the training range"
 MOSTLY_MISSING = "half or more missing"
+CONFOUND = "confound missing or new"
 _ADVICE = {
     SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves nothing. "
     "They are left out of any score.",
     SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
     AMPLITUDE: "Check the unit, the export settings and the recording before using the result.",
     MOSTLY_MISSING: "The result rests on little data.",
+    CONFOUND: "The value is empty, or a category that training did not have. Its effect could not "
+    "be removed, and may have changed the result.",
 }
 
 
@@ -41,7 +44,12 @@ def _parts(table: pd.DataFrame, results: Results) -> Iterator[str]:
     shown = table.drop(columns=f"probability[{classes[0]}]") if positive else table.copy()
     for name in shown.filter(like="probability[").columns:
         shown[name] = shown[name].map(percent, na_action="ignore").fillna("")
+    if results["prevalence"]:
+        column = f"probability[{positive}]"
+        stated = exact_percent(results["prevalence"])
+        shown = shown.rename(columns={column: f"probability of {positive} at {stated} prevalence"})
     yield (shown if any(table["flags"]) else shown.drop(columns="flags")).to_string(index=False)
+    yield from _contradictions(table, results)
     yield _meaning(results)
     if (table["result"] == NO_RESULT).any():
         yield "“No result” means that no channel was usable. It is not a negative result."
@@ -66,14 +74,27 @@ def _parts(table: pd.DataFrame, results: Results) -> Iterator[str]:
     yield DISCLAIMER
 
 
+def _contradictions(table: pd.DataFrame, results: Results) -> Iterator[str]:
+    """Say where a result, which ignores the prevalence, is more likely wrong than right."""
+    if results["positive_class"] is None:
+        return
+    for name, mistake in zip(results["classes"], ("a missed case", "a false alarm"), strict=True):
+        own = table.loc[table["result"] == name, f"probability[{name}]"]
+        if count := (own < 0.5).sum():
+            which = "The result" if len(own) == 1 else f"In {count} of {len(own)} rows, the result"
+            yield (
+                f"{which} “{name}” is more likely {mistake} than right. A result says only on "
+                "which side of the cut a recording falls, not how likely the class is."
+            )
+
+
 def _meaning(results: Results) -> str:
     known, positive = results["model_performance"], results["positive_class"]
     text = "Probabilities hold where the classes are equally common. "
     if results["prevalence"]:
         text = (
             f"Probabilities hold where {exact_percent(results['prevalence'])} of those tested "
-            f"belong to the {positive} class. The result does not depend on that, so a positive "
-            "result for a rare class can come with a low probability. "
+            f"belong to the {positive} class. The result does not depend on that. "
         )
     rates = [f"a balanced accuracy of {percent(known['balanced_accuracy'])}"]
     if positive:

@@ -1,4 +1,4 @@
-"""What is missing from the data, and whether that depends on the class."""
+"""What is missing and how it was recorded, and whether that depends on the class."""
 
 from dataclasses import dataclass
 
@@ -48,6 +48,29 @@ def _compare_counts(counts: Floats, sizes: Floats) -> float:
         return 1.0
     test = fisher_exact if len(sizes) == 2 else chi2_contingency
     return float(test([counts, sizes - counts]).pvalue)
+
+
+def compare_protocols(study: Study, samples: Samples) -> dict[str, dict[str, float]]:
+    """Return each class's mean of those facts of the recordings in which the classes differ."""
+    records, rows = study.quality.get("subjects", {}), []
+    labelled = dict.fromkeys(zip(samples.subjects.tolist(), samples.y.tolist(), strict=True))
+    if len(labelled) > len(set(samples.subjects)):
+        return {}  # within subjects, the classes share their recordings
+    for subject, label in labelled:
+        record = records.get(subject, {})
+        used = [b["duration"] for b in record.get("blocks", []) if b["rejected"] is None]
+        if used:
+            rows.append((label, record["sfreq"], len(used), np.median(used)))
+    facts = ["sampling rate in Hz", "number of blocks used", "length of a block in seconds"]
+    by_class = pd.DataFrame(rows, columns=["label", *facts]).groupby("label", sort=False)
+    found = {}
+    for fact in facts if rows else ():
+        means = by_class[fact].mean()
+        # Clocks and hand-set marks differ a little, however alike the protocol.
+        unlike = means.max() > 1.05 * means.min()
+        if unlike and kruskal(*(own for _, own in by_class[fact])).pvalue <= ALPHA / len(facts):
+            found[fact] = means.to_dict()
+    return found
 
 
 def quality_tables(study: Study, samples: Samples) -> dict[str, pd.DataFrame]:

@@ -11,7 +11,7 @@ from sklearn_fnirs import __version__
 from sklearn_fnirs.report._analysis import Analysis
 from sklearn_fnirs.report._folder import to_json_values
 from sklearn_fnirs.report._options import ALPHA
-from sklearn_fnirs.report._quality import compare_missingness
+from sklearn_fnirs.report._quality import compare_missingness, compare_protocols
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "numba", "mne")
@@ -64,6 +64,7 @@ def make_results(analysis: Analysis, tables: dict[str, pd.DataFrame]) -> dict[st
         },
         "predictive_covariates": analysis.covariates.predictive if analysis.covariates else [],
         "missingness": asdict(missingness) | {"differs": missingness.differs},
+        "protocol_differences": compare_protocols(study, samples),
         "quality": {key: value for key, value in study.quality.items() if key != "subjects"},
         "warnings": analysis.warnings,
         "tables": {

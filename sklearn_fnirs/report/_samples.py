@@ -133,10 +133,17 @@ def read_design(
     for name in names:
         n_subjects = len(set(samples.subjects[samples.usable & (samples.y == name)]))
         if n_subjects < FEWEST_SUBJECTS:
+            n_listed = len(set(samples.subjects[samples.y == name]))
+            advice = (
+                f"The other {n_listed - n_subjects} have only bad channels or rejected blocks: "
+                "check the recordings, and any --reject or --min-coupling option."
+                if n_listed >= FEWEST_SUBJECTS
+                else f"Check the labels' spelling ({listing(names)}), or choose two classes with "
+                "--classes."
+            )
             raise ValueError(
                 f"The class {name!r} has usable data from {n_subjects} subject(s), and at least "
-                f"{FEWEST_SUBJECTS} are needed. Check the labels' spelling ({listing(names)}), or "
-                "choose two classes with --classes."
+                f"{FEWEST_SUBJECTS} are needed. {advice}"
             )
     # Only rows that really were averaged oblige new data to be averaged too.
     merged = max(map(len, samples.rows)) > 1

@@ -30,8 +30,9 @@ def _parts(results: Results) -> Iterator[str]:
     if results["simulated"]:
         yield wording.SIMULATED
     yield wording.headline(results)
+    kept = "Subject-wise" if wording.units(results) == "subjects" else "Epoch-wise"
     yield (
-        f"{wording.cohort(results)}. Subject-wise {design['validation']}, "
+        f"{wording.cohort(results)}. {kept} {design['validation']}, "
         f"{design['why_these_folds']}. AUC {results['auc']:.2f}."
     )
     yield from wording.answer(results)
@@ -53,9 +54,12 @@ def _parts(results: Results) -> Iterator[str]:
             f"{wording.pvalue(row['pvalue_corrected'])}."
         )
     best = max(tables["channels"], key=lambda row: row["accuracy"] or 0)
-    text = f"Channel map: the best is {best['channel']}, at {percent(best['accuracy'])}."
+    name, *passing = wording.channel_names(
+        results, [best["channel"], *results["map"]["significant"]]
+    )
+    text = f"Channel map: the best is {name}, at {percent(best['accuracy'])}."
     if results["map"]["n_permutations"]:
-        passed = wording.join(results["map"]["significant"]) or "none"
+        passed = wording.join(passing) or "none"
         text += f" Above chance after correction: {passed}."
     yield text
     yield wording.DISCLAIMER

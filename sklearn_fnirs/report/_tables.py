@@ -29,6 +29,8 @@ def make_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     confusion = report.confusion_matrix.loc[design.classes, design.classes].add_prefix("called ")
     confusion[NO_RESULT] = report.n_no_result
     channels = analysis.accuracy_map.to_frame().assign(weight=analysis.channel_weights)
+    if names := analysis.study.device_names:
+        channels.insert(0, "device_channel", names)
     tables = {
         "measures": measures_table(report, design),
         "confusion": confusion.rename_axis(index="label", columns=None).reset_index(),

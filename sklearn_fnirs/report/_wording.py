@@ -41,6 +41,22 @@ def join(names: Sequence[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def interval(row: dict[str, Any], name: str) -> str:
+    """Return the 95% interval of one of a row's rates."""
+    return f"95% interval {percent(row[f'{name}_lower'])} to {percent(row[f'{name}_upper'])}"
+
+
+def units(results: Results) -> str:
+    """Return what was held out: subjects, or epochs if the data do not say whose they are."""
+    return "subjects" if results["quality"].get("subjects_named", True) else "epochs"
+
+
+def channel_names(results: Results, names: Sequence[str]) -> list[str]:
+    """Return the channels, each with the device's own name for it if that is known."""
+    own = {row["channel"]: row.get("device_channel") for row in results["tables"]["channels"]}
+    return [f"{name} ({own[name]})" if own[name] else name for name in names]
+
+
 def headline(results: Results) -> str:
     """Return the answer. Only the permutation test decides it."""
     classes = results["classes"]
@@ -57,8 +73,8 @@ def answer(results: Results) -> Iterator[str]:
     measures, design = results["measures"], results["design"]
     accuracy, tested = measures["balanced_accuracy"], design["n_permutations"]
     text = (
-        f"Tested on subjects it had not seen, the classifier reached a balanced accuracy of "
-        f"{percent(accuracy['estimate'])} (95% interval {percent(accuracy['lower'])} to "
+        f"Tested on {units(results)} it had not seen, the classifier reached a balanced accuracy "
+        f"of {percent(accuracy['estimate'])} (95% interval {percent(accuracy['lower'])} to "
         f"{percent(accuracy['upper'])}), where guessing gives {percent(results['chance'])}. "
     )
     if tested:
@@ -95,7 +111,8 @@ def _meaning_of_a_positive(results: Results) -> Iterator[str]:
     outcomes = [
         f"no result is {side}"
         if row[name] is None
-        else f"a {side} result is right {percent(row[name])} of the time ({name.upper()})"
+        else f"a {side} result is right {percent(row[name])} of the time "
+        f"({name.upper()}; {interval(row, name)})"
         for side, name in (("positive", "ppv"), ("negative", "npv"))
     ]
     text += f"{join(outcomes)}."
@@ -107,13 +124,19 @@ def _meaning_of_a_positive(results: Results) -> Iterator[str]:
         yield (
             "The saved model cuts at the operating point instead, which had a sensitivity of "
             f"{percent(row['sensitivity'])}, a specificity of {percent(row['specificity'])} and a "
-            f"PPV of {percent(row['ppv'])}."
+            f"PPV of {percent(row['ppv'])} ({interval(row, 'ppv')})."
         )
 
 
 def cautions(results: Results) -> Iterator[str]:
     """Yield what a reader must know before trusting the answer."""
     tables, missing = results["tables"], results["missingness"]
+    if units(results) == "epochs":
+        yield (
+            "The file names no subjects, so every epoch counted as a different person. If anyone "
+            "gave more than one, the accuracy is inflated and the p-value is not valid. Name the "
+            "subjects, in the metadata column “subject” or the array “groups”, and run again."
+        )
     if names := results["predictive_covariates"]:
         best = max(tables["covariates"], key=lambda row: row["balanced_accuracy"])
         controlled = {*results["options"]["confounds"], *(["site"] if "sites" in tables else [])}
@@ -136,6 +159,12 @@ def cautions(results: Results) -> Iterator[str]:
             f"Missing data differ between the classes ({join(shares)}{where}). The classifier may "
             "be recognising the quality of a recording rather than the brain's response."
         )
+    for fact, means in results["protocol_differences"].items():
+        values = [f"{mean:.3g} in {name}" for name, mean in means.items()]
+        yield (
+            f"The {fact} differs between the classes (on average {join(values)}). The classifier "
+            "may be recognising how a subject was recorded rather than the brain's response."
+        )
     if names := results["no_result"]:
         yield (
             f"No result for {join(names)}: no usable channel. This is not a negative result, and "
@@ -151,8 +180,11 @@ def cautions(results: Results) -> Iterator[str]:
 
 def cohort(results: Results) -> str:
     """Return who was studied, in one line."""
-    counts = [f"{count} {name}" for name, count in results["subjects_per_class"].items()]
-    who = f"{results['n_subjects']} subjects"
+    counts = [
+        f"{count} in class {name}" if not name[0].isalpha() else f"{count} {name}"
+        for name, count in results["subjects_per_class"].items()
+    ]
+    who = f"{results['n_subjects']} {units(results)}"
     if results["design"]["kind"] == "between subjects":
         return f"{who} ({', '.join(counts)})"
     return f"{who}, {results['n_samples']} samples; classes compared within subjects"

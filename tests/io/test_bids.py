@@ -81,3 +81,15 @@ def test_nobody_is_dropped_silently(files, root):
     files.text("participants.tsv", [["participant_id"], ["sub-01"], ["sub-02"], ["sub-03"]])
     with pytest.raises(ValueError, match=r"Subject sub-03: .*holds no"):
         load_study(root)
+
+
+def test_sidecars_apply_however_the_recording_is_named(files, root, monkeypatch):
+    run = "sub-01/nirs/sub-01_task-tap_nirs.snirf"
+    rows = [("name", "status"), ("S1_D1 hbo", "bad")]
+    files.text("sub-01/nirs/sub-01_task-tap_channels.tsv", rows, "\t")
+    whole = load_study(root)
+    assert np.isnan(whole.X[:2, 0]).all()
+    table = files.text("listed.csv", [("subject", "file"), ("a", run)])
+    monkeypatch.chdir(root / "sub-01/nirs")
+    for source in (root / run, root / "sub-01", table, "sub-01_task-tap_nirs.snirf"):
+        assert_allclose(load_study(source, recipe=whole.recipe).X, whole.X[:2])

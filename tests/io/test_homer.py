@@ -58,3 +58,12 @@ def test_options_without_effect_are_refused(files):
     path = files.homer("a.txt", files.noise(2, 30), range(30))
     with pytest.raises(ValueError, match="motion_correction needs continuous recordings"):
         load_study(path, Preprocessing(motion_correction=True))
+
+
+def test_a_class_in_another_unit_is_refused(files):
+    times, rows = np.arange(-2, 18, 0.5), [("subject", "file", "label")]
+    for n in range(4):  # 180 is a path length of 30 mm times 6
+        path = files.homer(f"{n}.txt", files.noise(3, 40) * 180 ** (n % 2), times)
+        rows.append((n, path.name, ("control", "patient")[n % 2]))
+    with pytest.raises(ValueError, match=r"'patient' are \d+ times those of 'control'"):
+        load_study(files.text("participants.csv", rows))

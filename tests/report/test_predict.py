@@ -93,7 +93,7 @@ def test_the_operating_point_and_the_confounds_travel_with_the_model(training, n
     positive = table["probability[patient]"] >= model.threshold
     assert (table["result"] == "patient").equals(positive)
     assert not positive.equals(table["probability[patient]"] > 0.5)
-    with pytest.raises(ValueError, match="'age' is not a column"):
+    with pytest.raises(ValueError, match="columns subject, file, age"):
         predict(model, save(new))
 
 
@@ -113,3 +113,24 @@ def test_the_model_fixes_what_shapes_the_signal(model, new, save):
         predict(model, save(new), lowpass=0.5)
     new["X"][0, 0, 0] = 100
     assert predict(model, save(new), reject_amplitude=50).table["result"][0] == "no result"
+
+
+def test_a_result_that_is_probably_wrong_at_the_prevalence_says_so(model, new, save):
+    rare, even = (predict(model, save(new), prevalence=share) for share in (0.001, 0.5))
+    rare, even = (" ".join(str(each).split()) for each in (rare, even))
+    assert "probability of patient at 0.1% prevalence" in rare
+    assert "“patient” is more likely a false alarm than right" in rare
+    assert "more likely" not in even
+
+
+def test_a_confound_that_cannot_be_removed_is_flagged(training, new, save):
+    study = save(training, age=np.arange(60.0), site=np.array(["A", "B"] * 30))
+    model = evaluate(study, permutations=0, confounds=["age", "site"]).model
+    age, site = np.r_[np.nan, np.arange(19.0)], np.array(["A", "C", *"AB" * 9])
+    flags = predict(model, save(new, age=age, site=site)).table["flags"]
+    assert np.flatnonzero(flags == "confound missing or new").tolist() == [0, 1]
+
+
+def test_row_numbers_are_not_taken_for_ids(training, new, save):
+    model = evaluate(save(training, groups=None), permutations=0).model
+    assert not any(predict(model, save(new, groups=None)).table["flags"])
