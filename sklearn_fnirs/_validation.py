@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
@@ -120,6 +121,12 @@ def validate_epochs(
     return flat
 
 
+def returns_frames(transformer: BaseEstimator) -> bool:
+    """Say whether ``set_output`` asks for data frames, which must be flat."""
+    own = getattr(transformer, "_sklearn_output_config", {}).get("transform")
+    return (own or get_config()["transform_output"]) != "default"
+
+
 def _check_epoch_shape(epoch_shape: Any) -> EpochShape | None:
     if epoch_shape is None:
         return None
@@ -149,6 +156,19 @@ def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
             "every training fold: use a stratified splitter such as LeavePairOut."
         )
     return classes, codes
+
+
+def encode_names(what: str, values: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted distinct subjects, sites or labels, and each sample's index into them."""
+    values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if values.shape != (n_samples,):
+        raise ValueError(
+            f"{what} has shape {values.shape}, expected ({n_samples},): one entry per sample."
+        )
+    codes, names = pd.factorize(values, sort=True)
+    if (codes < 0).any():
+        raise ValueError(f"{what} is missing for sample {codes.argmin()}. Fill it in.")
+    return names, codes
 
 
 def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats:

@@ -161,7 +161,7 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
     if solution.converged or solution.n_iter >= max_iter:
         return solution
 
-    log_weights, n_iter, n_steps = state[2 * n :], solution.n_iter, 0
+    log_weights, n_iter, n_steps = state[2 * n :], int(solution.n_iter), 0
     steps, falls = np.zeros((_HISTORY, n_terms)), np.zeros((_HISTORY, n_terms))
     reach, steepest = search.LONGEST_STEP, 1e-2
     while True:
@@ -170,7 +170,7 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
         posterior, sites, cavities, precision, weights, used, _ = _settle(
             problem, state, searching < 0, site_tol, budget
         )
-        n_iter += used
+        n_iter += int(used)
         slope, curvature, _ = search.quadratic_model(
             posterior, precision, problem.hyperprior, log_weights
         )

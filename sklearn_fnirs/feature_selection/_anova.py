@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import fdtrc
-from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -19,6 +18,7 @@ from sklearn_fnirs._validation import (
     check_channels,
     check_number,
     encode_labels,
+    returns_frames,
     unwrap_epochs,
     validate_epochs,
 )
@@ -98,9 +98,7 @@ class AnovaTimeSelector(SelectorMixin, BaseEstimator):
         flat = validate_epochs(self, X, reset=False)
         if self.epoch_shape_ is None:
             return flat.compress(support, axis=1)
-        output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        as_array = (output or get_config()["transform_output"]) == "default"
-        return (flat * support).reshape(X.shape if as_array else flat.shape)
+        return (flat * support).reshape(flat.shape if returns_frames(self) else X.shape)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put zeros where ``transform`` dropped columns."""

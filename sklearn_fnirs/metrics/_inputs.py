@@ -6,21 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, positive_index
+from sklearn_fnirs._validation import Floats, Indices, encode_names, positive_index
 from sklearn_fnirs.metrics._measures import NO_RESULT
-
-
-def encode_names(what: str, values: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
-    """Return the sorted distinct subjects, sites or labels, and each sample's index into them."""
-    values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-    if values.shape != (n_samples,):
-        raise ValueError(
-            f"{what} has shape {values.shape}, expected ({n_samples},): one entry per sample."
-        )
-    codes, names = pd.factorize(values, sort=True)
-    if (codes < 0).any():
-        raise ValueError(f"{what} is missing for sample {codes.argmin()}. Fill it in.")
-    return names, codes
 
 
 def read_predictions(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, check_number, positive_index
-from sklearn_fnirs.metrics._inputs import encode_names, read_predictions
+from sklearn_fnirs._validation import Floats, Indices, check_number, encode_names, positive_index
+from sklearn_fnirs.metrics._inputs import read_predictions
 from sklearn_fnirs.metrics._intervals import bootstrap_intervals
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
 

@@ -16,10 +16,10 @@ from sklearn_fnirs._validation import (
     as_rows,
     check_weights,
     encode_labels,
+    encode_names,
     positive_index,
     unwrap_epochs,
 )
-from sklearn_fnirs.metrics._inputs import encode_names
 from sklearn_fnirs.model_selection._estimators import nested_params
 
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from sklearn import clone, config_context, get_config
-from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_fnirs.model_selection._estimators import parts
@@ -60,18 +61,12 @@ def requesting(estimator: Any, names: Collection[str]) -> Any:
                 argument = name.removeprefix(prefix)
                 if not (hasattr(part, "set_fit_request") and has_fit_parameter(part, argument)):
                     continue
-                routing = _routing(part)
-                requests = routing.fit.requests if isinstance(routing, MetadataRequest) else {}
-                if requests.get(name) is None:
+                own = BaseEstimator.get_metadata_routing(part)  # also of a meta-estimator
+                if own.fit.requests.get(name) is None:
                     part.set_fit_request(**{argument: True if argument == name else name})
-                if name == "sample_weight" and _leaves_score_open(routing):
+                if name == "sample_weight" and own.score.requests.get(name, False) is None:
                     part.set_score_request(sample_weight=False)  # or a search would refuse them
     return estimator
-
-
-def _leaves_score_open(routing: Any) -> bool:
-    requests = routing.score.requests if isinstance(routing, MetadataRequest) else {}
-    return requests.get("sample_weight", False) is None
 
 
 def _routing(estimator: Any) -> Any:

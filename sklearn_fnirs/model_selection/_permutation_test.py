@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, check_number
+from sklearn_fnirs._validation import Floats, Indices, check_number, encode_names
 from sklearn_fnirs.metrics import DiagnosticReport, diagnostic_report
-from sklearn_fnirs.metrics._inputs import encode_names
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._cohort import read_cohort

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
-from sklearn_fnirs._validation import Indices, encode_labels
-from sklearn_fnirs.metrics._inputs import encode_names
+from sklearn_fnirs._validation import Indices, encode_labels, encode_names
 
 Folds = list[tuple[Indices, Indices]]
 MIXED = -1  # the label of a subject whose rows have several

@@ -13,6 +13,7 @@ from sklearn_fnirs._validation import (
     Floats,
     check_channels,
     check_number,
+    returns_frames,
     unwrap_epochs,
     validate_epochs,
 )
@@ -38,13 +39,13 @@ class EpochTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def _epochs(self, X: Any) -> tuple[Floats, bool]:
-        """Return ``X`` as (n_samples, n_channels, n_times), and whether it was flat."""
+        """Return ``X`` as (n_samples, n_channels, n_times), and whether to return it flat."""
         check_is_fitted(self)
         check_channels(self, X, reset=False)
         X = unwrap_epochs(X)
         flat = validate_epochs(self, X, reset=False)
         shape = X.shape[1:] if len(X.shape) == 3 else self.epoch_shape_ or (1, -1)
-        return flat.reshape(len(flat), *shape), len(X.shape) == 2
+        return flat.reshape(len(flat), *shape), len(X.shape) == 2 or returns_frames(self)
 
     @staticmethod
     def _output(epochs: Floats, flat: bool) -> Floats:

@@ -1,12 +1,10 @@
 """The calibrator."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
@@ -16,25 +14,24 @@ from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
-    get_routing_for_object,
     process_routing,
 )
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_prior
+from sklearn_fnirs._core.calibration import fit_sharpness, shift_prior
 from sklearn_fnirs._validation import (
     Floats,
     Indices,
-    as_rows,
     check_channels,
     check_number,
     check_weights,
     encode_labels,
+    encode_names,
     positive_index,
-    take_rows,
     unwrap_epochs,
 )
 from sklearn_fnirs.prior_shift._estimation import estimate, prior_draws
+from sklearn_fnirs.prior_shift._inner_folds import fit_params, inner_splits, out_of_fold
 from sklearn_fnirs.prior_shift._priors import learns_features_from_labels, read_prior, seen_prior
 
 _AUTO_FOLDS = 5
@@ -158,9 +155,9 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         classes, codes = encode_labels(y, n_samples)
         self._stated_priors(classes)  # a mistake shows before the work, not after
         labels = classes[codes]
-        _check_groups(groups, n_samples)
+        subjects = _subjects(groups, n_samples)
         groups, sample_weight = (v if v is None else np.asarray(v) for v in (groups, sample_weight))
-        params = self._fit_params({"groups": groups, "sample_weight": sample_weight, **params})
+        params = fit_params(self, {"groups": groups, "sample_weight": sample_weight, **params})
         if sample_weight is None:
             named = (value for key, value in params.items() if key.endswith("__sample_weight"))
             sample_weight = next(named, None)
@@ -179,47 +176,12 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise ValueError("A class has no weight in training, so its prior cannot be shifted.")
         sharpness = 1.0
         if cv is not None:
-            rows, proba = [np.zeros(0, np.intp)], [np.zeros((0, len(classes)))]
-            for train, test in _inner_splits(cv, X, codes, weights, groups):
-                rows.append(test)
-                proba.append(self._predict_fold(X, labels, params, train, test))
-            held_out = np.concatenate(rows)
-            log_proba = _log(np.concatenate(proba))
-            sharpness = fit_sharpness(log_proba, codes[held_out], weights[held_out], prior)
+            splits = inner_splits(cv, X, codes, weights, subjects, groups)
+            rows, proba = out_of_fold(self.estimator, X, labels, params, splits)
+            sharpness = fit_sharpness(_log(proba), codes[rows], weights[rows], prior)
         self.estimator_, self.classes_ = fitted, np.asarray(fitted.classes_)
         self.train_prior_, self.temperature_, self._n_train = prior, 1 / sharpness, n_samples
         return self
-
-    def _fit_params(self, metadata: dict[str, Any]) -> dict[str, Any]:
-        """Return the arguments for the estimator's ``fit``."""
-        given = {
-            name: as_rows(value) if isinstance(value, list | tuple) else value
-            for name, value in metadata.items()
-            if value is not None
-        }
-        if get_config()["enable_metadata_routing"]:
-            return dict(process_routing(self, "fit", **given)["estimator"]["fit"])
-        prefix, final = "", self.estimator
-        while hasattr(final, "steps"):
-            name, final = final.steps[-1]
-            prefix += f"{name}__"
-        groups, weights = given.pop("groups", None), given.pop("sample_weight", None)
-        if groups is not None and (has_fit_parameter(final, "groups") or _searches_by_group(final)):
-            given[f"{prefix}groups"] = groups
-        return given if weights is None else {**given, f"{prefix}sample_weight": weights}
-
-    def _predict_fold(
-        self, X: Any, y: NDArray[Any], params: dict[str, Any], train: Indices, test: Indices
-    ) -> Floats:
-        def part(names: Any, rows: Indices) -> dict[str, Any]:
-            return {name: take_rows(params[name], rows, len(y)) for name in names}
-
-        fitted = clone(self.estimator).fit(
-            take_rows(X, train, len(y)), y[train], **part(params, train)
-        )
-        routed = get_config()["enable_metadata_routing"]
-        names = get_routing_for_object(fitted).consumes("predict_proba", params) if routed else ()
-        return fitted.predict_proba(take_rows(X, test, len(y)), **part(names, test))
 
     @property
     def target_prior_(self) -> Floats:
@@ -346,49 +308,17 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
 
-def _check_groups(groups: Any, n_samples: int) -> None:
+def _subjects(groups: Any, n_samples: int) -> Indices:
     if groups is None:
-        return
-    if np.shape(groups) != (n_samples,):
+        return np.arange(n_samples)
+    if len(groups) != n_samples:
         raise ValueError(
-            f"groups has shape {np.shape(groups)}, expected ({n_samples},). If a sampler comes "
-            "before the calibrator, move it inside: it does not resample the groups."
+            f"groups has {len(groups)} entries for {n_samples} samples. If a sampler comes before "
+            "the calibrator, move it inside: it does not resample the groups."
         )
-    if (missing := pd.isna(np.asarray(groups, dtype=object))).any():
-        raise ValueError(f"groups is missing for sample {missing.argmax()}. Fill it in.")
+    return encode_names("groups", groups, n_samples)[1]
 
 
 def _log(proba: ArrayLike) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log(np.ascontiguousarray(proba, dtype=np.float64))
-
-
-def _takes_groups(splitter: Any) -> bool:
-    if not hasattr(splitter, "get_metadata_routing"):
-        return hasattr(splitter, "split")
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
-
-
-def _searches_by_group(estimator: Any) -> bool:
-    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-    return is_search and _takes_groups(getattr(estimator, "cv", None))
-
-
-def _inner_splits(
-    cv: Any, X: Any, codes: Indices, weights: Floats, groups: Any
-) -> Iterator[tuple[Indices, Indices]]:
-    """Yield the folds that can be trained on every class, with no subject on both sides."""
-    n_classes, subjects = int(codes.max()) + 1, np.arange(len(codes))
-    if groups is not None:
-        subjects = np.unique(groups, return_inverse=True)[1]
-    if isinstance(cv, int):
-        folds = deal_folds(codes, subjects, n_classes, cv)
-        splits: Any = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(cv)]
-    else:
-        splits = cv.split(X, codes, groups if _takes_groups(cv) else None)
-    rows = np.arange(len(codes))
-    for train, test in splits:
-        train, test = rows[train], rows[test]
-        train = train[~np.isin(subjects[train], subjects[test])]
-        if len(test) and np.bincount(codes[train], weights[train], n_classes).all():
-            yield train, test

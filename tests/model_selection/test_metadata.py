@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import GaussianNB
@@ -63,7 +64,7 @@ def test_weights_are_sliced_for_each_fold(name):
     pipeline = make_pipeline(model)
     result = permutation_test(pipeline, X, Y, n_permutations=0, params={name: list(weights)})
     np.testing.assert_allclose(result.class_proba, expected)
-    assert model.get_metadata_routing().fit.requests["sample_weight"] is None
+    assert BaseEstimator.get_metadata_routing(model).fit.requests["sample_weight"] is None
 
 
 def test_confounds_reach_fit_and_predict():

@@ -67,3 +67,9 @@ def test_mean_correction_removes_only_the_mean():
 def test_window_outside_the_epoch_is_refused():
     with pytest.raises(ValueError, match="Check the window, sfreq and tmin"):
         BaselineCorrector((-3, 0)).fit(X)
+
+
+def test_frames_of_epochs_are_flat():
+    X = np.arange(24.0).reshape(2, 3, 4)
+    frame = MeanCorrector().set_output(transform="pandas").fit_transform(X)
+    np.testing.assert_allclose(frame, np.tile([-1.5, -0.5, 0.5, 1.5], (2, 3)))

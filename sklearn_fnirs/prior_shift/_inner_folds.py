@@ -1,0 +1,83 @@
+"""Fitting the wrapped estimator: its arguments, and its predictions in inner folds."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import clone, get_config
+from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
+from sklearn.utils.validation import has_fit_parameter
+
+from sklearn_fnirs._core.calibration import deal_folds
+from sklearn_fnirs._validation import Floats, Indices, as_rows, take_rows
+
+
+def fit_params(wrapper: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments for ``wrapper.estimator.fit``, with or without metadata routing."""
+    given = {
+        name: as_rows(value) if isinstance(value, list | tuple) else value
+        for name, value in metadata.items()
+        if value is not None
+    }
+    if get_config()["enable_metadata_routing"]:
+        return dict(process_routing(wrapper, "fit", **given)["estimator"]["fit"])
+    prefix, final = "", wrapper.estimator
+    while hasattr(final, "steps"):
+        name, final = final.steps[-1]
+        prefix += f"{name}__"
+    groups, weights = given.pop("groups", None), given.pop("sample_weight", None)
+    if groups is not None and (has_fit_parameter(final, "groups") or _searches_by_group(final)):
+        given[f"{prefix}groups"] = groups
+    return given if weights is None else {**given, f"{prefix}sample_weight": weights}
+
+
+def _takes_groups(splitter: Any) -> bool:
+    if not hasattr(splitter, "get_metadata_routing"):
+        return hasattr(splitter, "split")
+    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
+
+
+def _searches_by_group(estimator: Any) -> bool:
+    is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return is_search and _takes_groups(getattr(estimator, "cv", None))
+
+
+def inner_splits(
+    cv: Any, X: Any, codes: Indices, weights: Floats, subjects: Indices, groups: Any
+) -> Iterator[tuple[Indices, Indices]]:
+    """Yield the folds that can be trained on every class, with no subject on both sides."""
+    n_classes = int(codes.max()) + 1
+    if isinstance(cv, int):
+        folds = deal_folds(codes, subjects, n_classes, cv)
+        splits: Any = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(cv)]
+    else:
+        splits = cv.split(X, codes, groups if _takes_groups(cv) else None)
+    rows = np.arange(len(codes))
+    for train, test in splits:
+        train, test = rows[train], rows[test]
+        train = train[~np.isin(subjects[train], subjects[test])]
+        if len(test) and np.bincount(codes[train], weights[train], n_classes).all():
+            yield train, test
+
+
+def out_of_fold(
+    estimator: Any,
+    X: Any,
+    y: NDArray[Any],
+    params: dict[str, Any],
+    splits: Iterable[tuple[Indices, Indices]],
+) -> tuple[Indices, Floats]:
+    """Return the tested rows and their probabilities."""
+
+    def part(names: Iterable[str], rows: Indices) -> dict[str, Any]:
+        return {name: take_rows(params[name], rows, len(y)) for name in names}
+
+    routed = get_config()["enable_metadata_routing"]
+    names = get_routing_for_object(estimator).consumes("predict_proba", params) if routed else ()
+    rows, proba = [np.zeros(0, np.intp)], [np.zeros((0, len(np.unique(y))))]
+    for train, test in splits:
+        fitted = clone(estimator).fit(take_rows(X, train, len(y)), y[train], **part(params, train))
+        rows.append(test)
+        proba.append(fitted.predict_proba(take_rows(X, test, len(y)), **part(names, test)))
+    return np.concatenate(rows), np.concatenate(proba)
