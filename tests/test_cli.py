@@ -144,3 +144,12 @@ def test_an_error_is_one_message(small, line, message):
     result = run(line, status=1)
     assert re.search(rf"^Error: .*{message}.*\n\Z", result.stderr, re.MULTILINE)
     assert not result.stdout
+
+
+def test_a_label_that_the_output_cannot_encode_is_no_crash(tmp_path):
+    X, y = np.random.default_rng(0).standard_normal((8, 2, 6)), ["control", "病人"] * 4
+    np.savez(tmp_path / "study.npz", X=X, y=y, sfreq=1)
+    arguments = ["evaluate", f"{tmp_path}/study.npz", f"--out={tmp_path}/out", "--permutations=0"]
+    result = CliRunner(charset="cp1252").invoke(app, arguments)
+    assert result.exit_code == 0
+    assert "\\u75c5" in result.stdout
