@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
@@ -121,12 +120,6 @@ def validate_epochs(
     return flat
 
 
-def returns_frames(transformer: BaseEstimator) -> bool:
-    """Say whether ``set_output`` asks for data frames, which must be flat."""
-    own = getattr(transformer, "_sklearn_output_config", {}).get("transform")
-    return (own or get_config()["transform_output"]) != "default"
-
-
 def _check_epoch_shape(epoch_shape: Any) -> EpochShape | None:
     if epoch_shape is None:
         return None
@@ -169,6 +162,11 @@ def encode_names(what: str, values: Any, n_samples: int) -> tuple[NDArray[Any], 
     if (codes < 0).any():
         raise ValueError(f"{what} is missing for sample {codes.argmin()}. Fill it in.")
     return names, codes
+
+
+def encode_subjects(groups: Any, n_samples: int) -> Indices:
+    """Return each sample's subject as an index. Without ``groups``, each sample is one."""
+    return np.arange(n_samples) if groups is None else encode_names("groups", groups, n_samples)[1]
 
 
 def check_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats:

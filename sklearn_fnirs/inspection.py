@@ -11,10 +11,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._pipelines import flat_steps
+from sklearn_fnirs._pipelines import apply_step, flat_steps
 from sklearn_fnirs._validation import EpochShape, Floats, positive_index, unwrap_epochs
 from sklearn_fnirs.gaussian_process._base import BaseGPC
 from sklearn_fnirs.preprocessing import EpochCropper
@@ -116,8 +115,7 @@ def temporal_maps(
     signal = X
     undo: list[Any] = []
     for step in transformers:
-        names = get_routing_for_object(step).consumes("transform", params)
-        X = step.transform(X, **{name: params[name] for name in names})
+        X = apply_step(step, X, params)
         if isinstance(step, SelectorMixin | EpochCropper | StandardScaler):
             undo.append(step)
         elif undo or np.size(X) != np.size(signal):

@@ -15,10 +15,9 @@ from sklearn_fnirs.datasets._fnirs import (
     NBACK_PROBES,
     SFREQ,
     NbackCohort,
-    make_generator,
     subject_names,
 )
-from sklearn_fnirs.datasets._signals import noise
+from sklearn_fnirs.datasets._signals import make_generator, noise
 
 _TIMES = np.arange(375 * SFREQ) / SFREQ
 _ONSETS = 15 + 2 * BLOCK_SECONDS * np.arange(6)

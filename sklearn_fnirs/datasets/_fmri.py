@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
 from sklearn_fnirs._extras import import_optional
 from sklearn_fnirs._images import VoxelGrid
 from sklearn_fnirs._validation import Floats, check_number
+from sklearn_fnirs.datasets._signals import make_generator
 
 _T_R = 2.0
 _BLOCK = 16.0
@@ -80,7 +81,7 @@ def make_fmri_study(
     check_number("site_effect", site_effect, 0, 2)
     check_number("noise", noise, 0, 20)
     nibabel = import_optional("nibabel", "fmri")
-    rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    rng = make_generator(random_state)
 
     # Positions run from -1 to 1 on each axis, and the brain is the unit ball.
     axes = np.stack(np.meshgrid(*(np.linspace(-1, 1, size) for size in shape), indexing="ij"), -1)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
 from sklearn_fnirs._layouts import channel_positions
 from sklearn_fnirs._validation import Floats, check_number, check_option
-from sklearn_fnirs.datasets._signals import blob, noise, response, smooth_field
+from sklearn_fnirs.datasets._signals import blob, make_generator, noise, response, smooth_field
 
 SFREQ = 10.0
 BLOCK_SECONDS = 30.0
@@ -18,11 +18,6 @@ NBACK_LOADS = {"1-back": 0.6, "2-back": 1.0}
 NBACK_INFORMATIVE = (7, 11, 12, 16, 27, 31, 32, 36)  # four neighbours on each probe
 _CONTRAST_GAINS = {"0%": 0.0, "8%": 0.4, "40%": 0.75, "97%": 1.0}
 _VISUAL_CORTEX = (14, 15, 16, 25, 26, 35, 36, 37)
-
-
-def make_generator(random_state: Any) -> np.random.Generator:
-    """Return a fast generator, seeded in any of scikit-learn's ways."""
-    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
 """Haemodynamic responses and physiological noise, on any time axis."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import gammainc
+from sklearn.utils import check_random_state
 
 from sklearn_fnirs._validation import Floats
 
@@ -11,6 +14,11 @@ _RHYTHMS = ((0.1, 0.020), (0.25, 0.010), (1.1, 0.012))
 _FREQUENCIES = np.concatenate([_DRIFT, *(hz * np.linspace(0.85, 1.15, 4) for hz, _ in _RHYTHMS)])
 _AMPLITUDES = np.concatenate([0.004 * _DRIFT**-0.35, *(np.full(4, um) for _, um in _RHYTHMS)])
 _SENSOR_NOISE = 0.02
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    """Return a fast generator, seeded in any of scikit-learn's ways."""
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
 
 
 def response(times: Floats, duration: float, delay: Floats) -> Floats:

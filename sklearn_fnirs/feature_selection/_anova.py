@@ -5,26 +5,26 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import fdtrc
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.runtime import read_only
+from sklearn_fnirs._frames import FrameAwareTransformer
 from sklearn_fnirs._validation import (
     EpochShape,
     Floats,
     check_channels,
     check_number,
     encode_labels,
-    returns_frames,
     unwrap_epochs,
     validate_epochs,
 )
 
 
-class AnovaTimeSelector(SelectorMixin, BaseEstimator):
+class AnovaTimeSelector(SelectorMixin, FrameAwareTransformer):
     """Keep the time points at which the classes differ.
 
     On plain 2-D input the other columns are dropped. On 3-D input, or with ``epoch_shape``, the
@@ -98,7 +98,7 @@ class AnovaTimeSelector(SelectorMixin, BaseEstimator):
         flat = validate_epochs(self, X, reset=False)
         if self.epoch_shape_ is None:
             return flat.compress(support, axis=1)
-        return (flat * support).reshape(flat.shape if returns_frames(self) else X.shape)
+        return (flat * support).reshape(flat.shape if self._returns_frames() else X.shape)
 
     def inverse_transform(self, X: Any) -> Any:
         """Put zeros where ``transform`` dropped columns."""

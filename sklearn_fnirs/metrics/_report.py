@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, check_number, encode_names, positive_index
+from sklearn_fnirs._validation import Floats, Indices, check_number, encode_subjects, positive_index
 from sklearn_fnirs.metrics._inputs import read_predictions
 from sklearn_fnirs.metrics._intervals import bootstrap_intervals
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
@@ -138,9 +138,7 @@ def diagnostic_report(
     classes, truth, calls, probabilities = read_predictions(
         y_true, y_pred, proba, pos_label, labels
     )
-    subjects = np.arange(len(truth))
-    if groups is not None:
-        subjects = encode_names("groups", groups, len(truth))[1]
+    subjects = encode_subjects(groups, len(truth))
     if confidence is not None:
         check_number("confidence", confidence, 0.5, 0.999)
     counts = np.zeros((len(classes), len(classes) + 1), dtype=int)

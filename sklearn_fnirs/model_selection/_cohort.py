@@ -17,6 +17,7 @@ from sklearn_fnirs._validation import (
     check_weights,
     encode_labels,
     encode_names,
+    encode_subjects,
     positive_index,
     unwrap_epochs,
 )
@@ -99,9 +100,9 @@ def read_cohort(
     columns = X.columns if isinstance(X, pd.DataFrame) else None
     X = read_samples(X)
     classes, codes = encode_labels(y, len(X))
-    subjects, sites = np.arange(len(X)), np.zeros(len(X), dtype=np.intp)
+    subjects, sites = encode_subjects(groups, len(X)), np.zeros(len(X), dtype=np.intp)
     if groups is not None:
-        subjects, groups = encode_names("groups", groups, len(X))[1], np.asarray(groups)
+        groups = np.asarray(groups)
     if strata is not None:
         sites, strata = encode_names("strata", strata, len(X))[1], np.asarray(strata)
     params = dict(params or {})

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
-from sklearn_fnirs._validation import Indices, encode_labels, encode_names
+from sklearn_fnirs._validation import Indices, encode_labels, encode_subjects
 
 Folds = list[tuple[Indices, Indices]]
 MIXED = -1  # the label of a subject whose rows have several
@@ -78,9 +78,7 @@ def _encode(y: Any, groups: ArrayLike | None) -> tuple[Indices, Indices]:
     if y is None:
         raise ValueError("LeavePairOut builds its pairs from the labels: pass y.")
     codes = encode_labels(y, len(y))[1]
-    if groups is None:
-        return codes, np.arange(len(codes))
-    return codes, encode_names("groups", groups, len(codes))[1]
+    return codes, encode_subjects(groups, len(codes))
 
 
 def subject_labels(codes: Indices, subjects: Indices) -> Indices:

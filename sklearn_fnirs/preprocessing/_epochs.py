@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_fnirs._frames import FrameAwareTransformer
 from sklearn_fnirs._validation import (
     EpochShape,
     Floats,
     check_channels,
     check_number,
-    returns_frames,
     unwrap_epochs,
     validate_epochs,
 )
@@ -27,7 +27,7 @@ from sklearn_fnirs.preprocessing._time import (
 )
 
 
-class EpochTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class EpochTransformer(OneToOneFeatureMixin, FrameAwareTransformer):
     """Takes 3-D or flat epochs with NaN, and returns them in the form that they came in."""
 
     epoch_shape_: EpochShape | None
@@ -45,7 +45,7 @@ class EpochTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X = unwrap_epochs(X)
         flat = validate_epochs(self, X, reset=False)
         shape = X.shape[1:] if len(X.shape) == 3 else self.epoch_shape_ or (1, -1)
-        return flat.reshape(len(flat), *shape), len(X.shape) == 2 or returns_frames(self)
+        return flat.reshape(len(flat), *shape), len(X.shape) == 2 or self._returns_frames()
 
     @staticmethod
     def _output(epochs: Floats, flat: bool) -> Floats:

@@ -26,7 +26,7 @@ from sklearn_fnirs._validation import (
     check_number,
     check_weights,
     encode_labels,
-    encode_names,
+    encode_subjects,
     positive_index,
     unwrap_epochs,
 )
@@ -309,14 +309,12 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 
 def _subjects(groups: Any, n_samples: int) -> Indices:
-    if groups is None:
-        return np.arange(n_samples)
-    if len(groups) != n_samples:
+    if groups is not None and len(groups) != n_samples:
         raise ValueError(
             f"groups has {len(groups)} entries for {n_samples} samples. If a sampler comes before "
             "the calibrator, move it inside: it does not resample the groups."
         )
-    return encode_names("groups", groups, n_samples)[1]
+    return encode_subjects(groups, n_samples)
 
 
 def _log(proba: ArrayLike) -> Floats:

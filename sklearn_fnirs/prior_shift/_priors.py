@@ -13,9 +13,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from sklearn_fnirs._extras import import_optional
+from sklearn_fnirs._pipelines import apply_step
 from sklearn_fnirs._validation import Floats, positive_index
 
 
@@ -98,8 +98,7 @@ def seen_prior(fitted: Any, X: Any, y: Any, weights: Floats, metadata: dict[str,
                 X, y = clone(step).fit_resample(X, y)
                 weights = weights if len(weights) == len(y) else np.ones(len(y))
             elif hasattr(step, "transform"):
-                names = get_routing_for_object(step).consumes("transform", metadata)
-                X = step.transform(X, **{name: metadata[name] for name in names})
+                X = apply_step(step, X, metadata)
         return seen_prior(final, X, y, weights, metadata)
     stated = _stated_prior(fitted)
     if stated is not None:
