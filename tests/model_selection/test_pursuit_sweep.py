@@ -11,24 +11,15 @@ from sklearn_fnirs import ProjectionPursuitClassifier
 from sklearn_fnirs.decomposition import GroupICA
 from sklearn_fnirs.feature_selection import StepwiseMask
 from sklearn_fnirs.model_selection import (
-    pursuit_comparison,
-    pursuit_control_draws,
-    pursuit_sites,
     pursuit_sweep,
 )
 
 MODEL = ProjectionPursuitClassifier(mask=StepwiseMask(30), cv=3)
 
 
-def cohort(seed=0, n=40, effect=1.0):
-    X, y = np.random.default_rng(seed).normal(size=(n, 120)), (np.arange(n) % 5 < 2).astype(int)
-    X[y == 1, :15] += effect
-    return X, y
-
-
 @pytest.mark.parametrize("base", [MODEL, ProjectionPursuitClassifier(cv=3)])
-def test_sweep_equals_separate_classifiers(base):
-    X, y = cohort(n=25, effect=0.7)
+def test_sweep_equals_separate_classifiers(voxels, base):
+    X, y = voxels(n=25, effect=0.7)
     sweep = pursuit_sweep(base, X, y, n_components=[2, 6], false_alarm_rates=[0.1, 0.4])
 
     def refit(size, rate):
@@ -44,8 +35,8 @@ def test_sweep_equals_separate_classifiers(base):
     assert len(sweep.to_frame()) == 6
 
 
-def test_a_held_out_label_does_not_reach_its_own_decisions():
-    X, y = cohort(n=20, effect=0)
+def test_a_held_out_label_does_not_reach_its_own_decisions(voxels):
+    X, y = voxels(n=20, effect=0)
     flipped = y ^ (np.arange(20) == 3)
     first, second = (pursuit_sweep(MODEL, X, labels) for labels in (y, flipped))
     np.testing.assert_array_equal(first.alarms[3], second.alarms[3])
@@ -53,8 +44,8 @@ def test_a_held_out_label_does_not_reach_its_own_decisions():
     assert (first.alarms != second.alarms).any()
 
 
-def test_pipelines_frames_and_jobs_give_the_same_decisions():
-    X, y = cohort()
+def test_pipelines_frames_and_jobs_give_the_same_decisions(voxels):
+    X, y = voxels()
     model, folds = make_pipeline(StandardScaler(), MODEL), StratifiedKFold(3)
     sweep = pursuit_sweep(model, pd.DataFrame(X), y, n_components=[14], cv=folds)
     expected = cross_val_predict(model, X, y, cv=folds)
@@ -63,16 +54,16 @@ def test_pipelines_frames_and_jobs_give_the_same_decisions():
     np.testing.assert_array_equal(one.alarms, two.alarms)
 
 
-def test_repeated_measures_of_noise_stay_at_chance():
-    X, y = (each.repeat(3, axis=0) for each in cohort(effect=0))
+def test_repeated_measures_of_noise_stay_at_chance(voxels):
+    X, y = (each.repeat(3, axis=0) for each in voxels(effect=0))
     sweep = pursuit_sweep(MODEL, X, y, groups=np.arange(40).repeat(3), cv=5)
     assert (sweep.selected["detection"] - sweep.selected["false_alarm"]).mean() < 0.25
     assert sweep.selected.loc[0.1, "false_alarm"] < 0.3
 
 
-def test_result_says_whether_ica_saw_the_test_subjects():
-    X, y = cohort(n=20)
-    X, others = X.reshape(20, 6, 20), cohort(1)[0].reshape(40, 6, 20)
+def test_result_says_whether_ica_saw_the_test_subjects(voxels):
+    X, y = voxels(n=20)
+    X, others = X.reshape(20, 6, 20), voxels(1)[0].reshape(40, 6, 20)
     ica = GroupICA(2, n_init=1)
     for step, saw, words in [
         (ica, False, "saw no test subject"),
@@ -90,8 +81,8 @@ def test_refitting_ica_for_each_subject_of_a_large_study_is_refused_at_once():
         pursuit_sweep(make_pipeline(GroupICA(), MODEL), ["run.nii"] * 155, np.arange(155) % 2)
 
 
-def test_positive_class_is_never_guessed():
-    X, y = cohort()
+def test_positive_class_is_never_guessed(voxels):
+    X, y = voxels()
     names = np.array(["control", "case"])[y]
     with pytest.raises(ValueError, match="Pass pos_label"):
         pursuit_sweep(MODEL, X, names)
@@ -100,44 +91,7 @@ def test_positive_class_is_never_guessed():
     assert "positive class 'case'" in repr(named)
 
 
-def test_without_inner_folds_no_number_of_components_is_selected():
-    sweep = pursuit_sweep(clone(MODEL).set_params(cv=None), *cohort(), cv=3)
+def test_without_inner_folds_no_number_of_components_is_selected(voxels):
+    sweep = pursuit_sweep(clone(MODEL).set_params(cv=None), *voxels(), cv=3)
     assert sweep.selected.isna().all(axis=None)
     assert np.isfinite(sweep.overall).all()
-
-
-def test_informative_network_is_chosen_inside_the_folds():
-    (signal, y), (noise, _) = cohort(effect=2), cohort(1, effect=0)
-    folds = StratifiedKFold(4, shuffle=True, random_state=np.random.RandomState(0))
-    result = pursuit_comparison(MODEL, {"noise": noise, "signal": signal}, y, cv=folds)
-    np.testing.assert_array_equal(result["noise"].samples, result["signal"].samples)
-    pd.testing.assert_frame_equal(result.chosen.selected, result["signal"].selected)
-    detection = result.summary()["detection"]
-    assert detection["signal", 0.1] > 0.9 > 0.5 > detection["noise", 0.1]
-
-
-def test_draws_keep_all_patients_and_vary_the_controls():
-    X, y = cohort()
-    result = pursuit_control_draws(MODEL, X, y, n_draws=3, cv=3)
-    for sweep in result.values():
-        assert np.bincount(y[sweep.samples]).tolist() == [16, 16]
-    assert len({frozenset(sweep.samples) for sweep in result.values()}) == 3
-    overall = [sweep.selected.loc[0.1, "overall"] for sweep in result.values()]
-    assert result.summary().loc[0.1, ("overall", "std")] == pytest.approx(np.std(overall, ddof=1))
-    with pytest.raises(ValueError, match="smaller n_controls"):
-        pursuit_control_draws(MODEL, X, 1 - y)
-
-
-def test_holding_sites_out_exposes_a_confound_that_pooling_hides():
-    X, y = cohort(n=100, effect=0)
-    sites = np.where((y == 1) ^ (np.arange(100) < 15), "Iowa", "NM")
-    X[sites == "Iowa", :40] += 2
-    result = pursuit_sites(MODEL, X, y, sites, cv=5, false_alarm_rates=[0.2])
-    pooled = result["pooled"].selected.loc[0.2]
-    assert pooled.detection - pooled.false_alarm > 0.5
-    for site in ("Iowa", "NM"):
-        held_out = result[f"{site} held out"]
-        assert set(held_out.samples) == set(np.flatnonzero(sites == site))
-        assert (held_out.detection - held_out.false_alarm).mean() < 0.3
-    with pytest.raises(ValueError, match="cannot be told apart"):
-        pursuit_sites(MODEL, X, y, y)
