@@ -13,7 +13,7 @@ from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combi
 from sklearn_fnirs._core.posterior import Kernel, quadratic_form
 from sklearn_fnirs._core.probit import log_cdf
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled
-from sklearn_fnirs._core.search import hyperprior_precision
+from sklearn_fnirs._core.search import TYPICAL_BIAS, hyperprior_precision
 
 
 class Settings(NamedTuple):
@@ -116,7 +116,7 @@ def learn(
             start[g] = 1 / (n_live_terms * term_variance[g])
     hyperprior = np.zeros((n_free, n_free))
     if settings.optimize and settings.shrink:
-        hyperprior = hyperprior_precision(n_linear, n_terms)
+        hyperprior, start[-1] = hyperprior_precision(n_linear, n_terms), TYPICAL_BIAS
 
     # With few channels a large amplitude may be the signal itself, so more of it is let pass.
     quiet_energy = np.inf
@@ -197,7 +197,9 @@ def fit_and_diagnose(
     model, solution, noise = fit(X, rows, signs, counts, np.ones(X.shape[1], np.bool_), settings)
     posterior, sites, cavities, _, _, n_iter, converged = solution
     evidence = log_evidence(posterior, sites, cavities, signs, counts, noise)
-    return model, Diagnostics(evidence, evidence_gradient(posterior), n_iter, converged)
+    gradient = np.empty(len(model.weights))
+    evidence_gradient(posterior, gradient)
+    return model, Diagnostics(evidence, gradient, n_iter, converged)
 
 
 @compiled

@@ -52,15 +52,30 @@ def _column_sums(
             if not math.isnan(origin[j]):
                 break
     totals, sums, squares = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(d)
-    for i in range(len(rows)):
-        row, code, count = rows[i], codes[i], counts[i]
-        for j in range(d):
-            deviation = X[row, j] - origin[j]
-            observed = deviation == deviation
-            deviation = deviation if observed else 0.0
-            totals[code, j] += count if observed else 0.0
-            sums[code, j] += count * deviation
-            squares[j] += count * deviation * deviation
+    for code in range(n_classes):
+        # Four rows at a time, which quarters the traffic to the sums. Padding counts for nothing.
+        members, weights, n = np.zeros(len(rows) + 3, np.uintp), np.zeros(len(rows) + 3), 0
+        for i in range(len(rows)):
+            if codes[i] == code:
+                members[n], weights[n] = rows[i], counts[i]
+                n += 1
+        for i in range(n, len(members)):
+            members[i] = rows[0]
+        for i in range(0, n, 4):
+            block = members[i], members[i + 1], members[i + 2], members[i + 3]
+            weight = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+            for j in range(d):
+                total = first = second = 0.0
+                for k in range(4):
+                    deviation = X[block[k], j] - origin[j]
+                    observed = deviation == deviation
+                    deviation = deviation if observed else 0.0
+                    total += weight[k] if observed else 0.0
+                    first += weight[k] * deviation
+                    second += weight[k] * deviation * deviation
+                totals[code, j] += total
+                sums[code, j] += first
+                squares[j] += second
     return origin, totals, sums, squares
 
 

@@ -48,15 +48,14 @@ class Solution(NamedTuple):
 
 
 @compiled
-def _residual_scale(state: Floats, proposal: Floats, counts: Floats, scale: Floats) -> None:
+def _residual_scale(state: Floats, proposal: Floats, say: Floats, scale: Floats) -> None:
     """Fill ``scale`` so that a scaled residual's norm is a typical change in margin."""
-    n, total = len(counts), 0.0
-    for i in range(n):
-        total += counts[i]
+    n = len(say)
     for i in range(n):
         # A sample far on its own side of the boundary has no say in the posterior.
         margin = max(min(state[i], proposal[i]), 0.0)
-        scale[i] = math.sqrt(counts[i] / total) / (1 + 0.1 * (margin * margin) ** 2)
+        scale[i] = say[i] / (1 + 0.1 * (margin * margin) ** 2)
+    for i in range(n):
         scale[n + i] = 0.5 * scale[i] / max(state[n + i], proposal[n + i])
     for k in range(2 * n, len(state)):
         scale[k] = 0.3 / math.sqrt(len(state) - 2 * n)
@@ -71,40 +70,49 @@ def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter
     weights, precision, shift = np.empty(len(log_weights)), np.empty(n), np.empty(n)
     states, residuals = np.zeros((_HISTORY, size)), np.zeros((_HISTORY, size))
     proposal, last_residual, scale = np.empty(size), np.zeros(size), np.empty(size)
-    mean_lag, variance_lag = np.empty(n), np.empty(n)
+    # Filled in place: functions that allocate nothing also skip Numba's reference counting.
+    space, along = np.empty((12, n)), np.empty(len(log_weights))
+    sites = Sites(space[0], space[1], space[2], space[3])
+    cavities = Cavities(space[4], space[5], space[6], space[7])
+    mean_lag, variance_lag, pull, say = space[8], space[9], space[10], space[11]
+    margin, spread, total = state[:n], state[n : 2 * n], 0.0
+    for i in range(n):
+        total += counts[i]
+    for i in range(n):
+        say[i] = math.sqrt(counts[i] / total)
     n_iter = n_stored = np.intp(0)
     last_error, damping = np.inf, 1.0
     while True:
         n_iter += 1
-        sites = match_moments(state[:n], state[n : 2 * n], signs, noise)
+        match_moments(margin, spread, signs, noise, sites)
         for i in range(n):
             precision[i], shift[i] = counts[i] * sites.precision[i], counts[i] * sites.shift[i]
         for g in range(len(weights)):
             weights[g] = start_weights[g] * math.exp(log_weights[g])
             proposal[2 * n + g] = log_weights[g]
         posterior = condition(kernel, weights, precision, shift)
-        cavities = leave_out(posterior, sites, counts)
+        leave_out(posterior, sites, counts, cavities)
         for i in range(n):
             proposal[n + i] = noise[i] + cavities.variance[i]
             proposal[i] = signs[i] * cavities.mean[i] / math.sqrt(proposal[n + i])
 
         if jointly:
             for i in range(n):
-                mean_lag[i] = cavities.mean[i] - signs[i] * state[i] * math.sqrt(state[n + i])
-                variance_lag[i] = proposal[n + i] - state[n + i]
+                mean_lag[i] = cavities.mean[i] - signs[i] * state[i] * math.sqrt(spread[i])
+                variance_lag[i] = proposal[n + i] - spread[i]
             exponent = search.variance_exponent(posterior, precision, cavities)
             slope, curvature, exact = search.quadratic_model(
                 posterior, precision, hyperprior, log_weights
             )
             search.allow_for_sites(
                 slope, curvature, exact, hyperprior, posterior, sites, cavities,
-                exponent, counts, mean_lag, variance_lag,
+                exponent, counts, mean_lag, variance_lag, pull, along,
             )  # fmt: skip
             step = search.newton_step(slope, curvature, log_weights, search.LONGEST_STEP)
             add_scaled(proposal[2 * n :], 1.0, step)
             search.carry_cavities(proposal, step, posterior, cavities, exponent, signs)
 
-        _residual_scale(state, proposal, counts, scale)
+        _residual_scale(state, proposal, say, scale)
         error = persistence = 0.0
         for k in range(size):
             residual = proposal[k] - state[k]
@@ -131,7 +139,8 @@ def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter
         longest, progress = search.LONGEST_STEP, 0.0
         for k in range(size):
             progress += scale[k] ** 2 * last_residual[k] * move[k]
-            if n_stored > 1:
+        if n_stored > 1:
+            for k in range(size):
                 longest = max(longest, abs(2 * move[k] / state[k] if n <= k < 2 * n else move[k]))
         if progress > 0:
             add_scaled(state, search.LONGEST_STEP / longest, move)
@@ -139,7 +148,7 @@ def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter
             add_scaled(state, damping, last_residual)
             n_stored = np.intp(0)
         for i in range(n):
-            state[n + i] = max(state[n + i], noise[i])
+            spread[i] = max(spread[i], noise[i])
         for g in range(len(log_weights)):
             log_weights[g] = min(max(log_weights[g], search.LOWEST), search.HIGHEST)
 

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from sklearn_fnirs._core.linalg import dot
 from sklearn_fnirs._core.posterior import Posterior
 from sklearn_fnirs._core.probit import Sites, log_cdf
@@ -21,19 +19,14 @@ class Cavities(NamedTuple):
 
 
 @compiled
-def leave_out(posterior: Posterior, sites: Sites, counts: Floats) -> Cavities:
+def leave_out(posterior: Posterior, sites: Sites, counts: Floats, cavities: Cavities) -> None:
     """Remove one copy of each site from the posterior, or all of a site that weighs less."""
-    out = np.empty((4, len(counts)))
-    mean, variance, precision, shift = posterior.mean, posterior.variance, sites[0], sites[1]
     for i in range(len(counts)):
-        own = min(counts[i], 1.0)
-        widening = 1 / max(1 - own * precision[i] * variance[i], 1e-12)
-        slope = shift[i] - precision[i] * mean[i]
-        out[1, i] = max(variance[i], 0.0) * widening
-        out[0, i] = mean[i] - out[1, i] * own * slope
-        out[2, i] = widening
-        out[3, i] = slope
-    return Cavities(out[0], out[1], out[2], out[3])
+        own, mean, variance = min(counts[i], 1.0), posterior.mean[i], posterior.variance[i]
+        widening = 1 / max(1 - own * sites.precision[i] * variance, 1e-12)
+        slope, variance = sites.shift[i] - sites.precision[i] * mean, max(variance, 0.0) * widening
+        cavities.mean[i], cavities.variance[i] = mean - variance * own * slope, variance
+        cavities.widening[i], cavities.slope[i] = widening, slope
 
 
 @compiled
@@ -58,9 +51,7 @@ def log_evidence(
 
 
 @compiled
-def evidence_gradient(posterior: Posterior) -> Floats:
-    """Return the gradient of the log evidence in the log weights."""
-    gradient = np.empty(len(posterior.dof))
+def evidence_gradient(posterior: Posterior, gradient: Floats) -> None:
+    """Fill in the gradient of the log evidence in the log weights."""
     for term in range(len(gradient)):
         gradient[term] = 0.5 * (dot(posterior.parts[term], posterior.alpha) - posterior.dof[term])
-    return gradient

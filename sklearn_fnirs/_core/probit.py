@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from sklearn_fnirs._core.runtime import Floats, compiled
 
 _ROOT_HALF = math.sqrt(0.5)
@@ -45,23 +43,25 @@ def log_cdf(z: float) -> float:
 
 
 @compiled
-def match_moments(margin: Floats, spread: Floats, signs: Floats, noise: Floats) -> Sites:
-    """Return the sites that give each cavity the mean and variance it has with the likelihood.
+def match_moments(
+    margin: Floats, spread: Floats, signs: Floats, noise: Floats, sites: Sites
+) -> None:
+    """Set the sites that give each cavity the mean and variance it has with the likelihood.
 
     A cavity N(m, v) comes as ``spread = noise + v`` and ``margin = sign * m / sqrt(spread)``.
     """
-    out = np.empty((4, len(signs)))
+    for i in range(len(signs)):  # on its own, so that the next loop vectorises
+        sites.fourth[i] = _hazard(min(margin[i], _SAFE_MARGIN))
     for i in range(len(signs)):
-        z = min(margin[i], _SAFE_MARGIN)
-        hazard = _hazard(z)
+        z, hazard = min(margin[i], _SAFE_MARGIN), sites.fourth[i]
         curvature = min(hazard * (hazard + z), 1.0)
         third = curvature * (2 * hazard + z) - hazard
         variance = spread[i] - noise[i]
         inverse_spread = 1 / spread[i]
         unit = signs[i] * math.sqrt(inverse_spread)
         precision = curvature / (spread[i] - variance * curvature)
-        out[0, i] = precision
-        out[1, i] = unit * (hazard + precision * (z * spread[i] + variance * hazard))
-        out[2, i] = third * unit * inverse_spread
-        out[3, i] = (2 * curvature * (1 - curvature) - third * (2 * hazard + z)) * inverse_spread**2
-    return Sites(out[0], out[1], out[2], out[3])
+        sites.precision[i] = precision
+        sites.shift[i] = unit * (hazard + precision * (z * spread[i] + variance * hazard))
+        sites.third[i] = third * unit * inverse_spread
+        fourth = 2 * curvature * (1 - curvature) - third * (2 * hazard + z)
+        sites.fourth[i] = fourth * inverse_spread**2

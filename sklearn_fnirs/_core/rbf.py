@@ -9,7 +9,7 @@ from sklearn_fnirs._core.linalg import add_scaled, dot
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled
 
 # Haemodynamic responses are slow, and faster noise would swamp the distances between them.
-_WINDOWS_PER_BLOCK, _WIDEST_STRIDE = 8, 40.0
+_WINDOWS_PER_BLOCK, _WIDEST_STRIDE = 6, 40.0
 
 
 @compiled

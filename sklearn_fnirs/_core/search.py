@@ -16,6 +16,9 @@ LONGEST_STEP = 2.0
 # The hyperprior: variances of the channels' common log weight, of each channel around it,
 # and of the log weights of the RBF term and the bias.
 _COMMON_VARIANCE, _CHANNEL_VARIANCE, _RBF_VARIANCE, _BIAS_VARIANCE = 4.0, 1.0, 4.0, 1.0
+# The bias is centred high. A narrow prior on the intercept would pull probabilities toward a half
+# and away from the training prior, which a prior shift then overcorrects.
+TYPICAL_BIAS = 20.0
 
 
 @compiled
@@ -47,7 +50,8 @@ def quadratic_model(
             weighted_pull[g, i] = 0.5 * precision[i] * posterior.pull[g, i]
     # The average of observed and expected information is cheap and never indefinite.
     curvature = products(posterior.parts, weighted_pull)
-    slope = evidence_gradient(posterior)
+    slope = np.empty(n_terms)
+    evidence_gradient(posterior, slope)
 
     shrunk = hyperprior[-1, -1] > 0
     n_together = n_terms - shrunk
@@ -139,16 +143,24 @@ def allow_for_sites(
     counts: Floats,
     mean_lag: Floats,
     variance_lag: Floats,
+    pull: Floats,
+    along: Floats,
 ) -> None:
     """Correct the model for how the sites will react, and for their lag behind the cavities.
 
     When all weights grow together the sites give way, and the evidence is far flatter than it
     looks with the sites held still. Allowing for that, through the third and fourth derivatives
     of the likelihood, is what lets sites and weights converge at once in five to eight steps.
+    ``pull`` and ``along`` are scratch space.
     """
-    together = np.ones(len(slope))
-    together[-1] = hyperprior[-1, -1] == 0
-    pull = combine(together, posterior.pull)
+    n_together = len(slope) - (hyperprior[-1, -1] > 0)
+    for i in range(len(counts)):
+        pull[i] = 0.0
+    dof_together = 1e-300
+    for g in range(n_together):
+        dof_together += posterior.dof[g]
+        for i in range(len(counts)):
+            pull[i] += posterior.pull[g, i]
     missed_slope = 0.0
     for i in range(len(counts)):
         d_mean, d_variance = pull[i] * cavities.widening[i], exponent * cavities.variance[i]
@@ -157,15 +169,23 @@ def allow_for_sites(
         exact -= (2 * third * d_mean + fourth * d_variance) * d_variance
         missed_slope += third * (lag * d_variance + d_mean * variance_lag[i])
         missed_slope += fourth * variance_lag[i] * d_variance
-    missed_slope /= dot(posterior.dof, together) + 1e-300
-    for g in range(len(slope)):
-        slope[g] += missed_slope * together[g] * posterior.dof[g]
 
-    along = combine(together, curvature)
-    assumed, floor = dot(along, together), dot(combine(together, hyperprior), together)
-    exact = max(exact + floor, floor, abs(dot(slope, together)) / LONGEST_STEP, 1e-3 * assumed)
+    assumed = floor = total_slope = 0.0
     for g in range(len(slope)):
-        add_scaled(curvature[g], along[g] * (exact - assumed) / assumed**2, along)
+        along[g] = 0.0
+        for h in range(n_together):
+            along[g] += curvature[g, h]
+    for g in range(n_together):
+        slope[g] += missed_slope * posterior.dof[g] / dof_together
+        total_slope += slope[g]
+        assumed += along[g]
+        for h in range(n_together):
+            floor += hyperprior[g, h]
+    exact = max(exact + floor, floor, abs(total_slope) / LONGEST_STEP, 1e-3 * assumed)
+    for g in range(len(slope)):
+        factor = along[g] * (exact - assumed) / assumed**2
+        for h in range(len(slope)):
+            curvature[g, h] += factor * along[h]
 
 
 @compiled
@@ -183,10 +203,12 @@ def carry_cavities(
         growth += exponent * abs(posterior.dof[g]) * step[g]
         total_dof += abs(posterior.dof[g])
     growth /= total_dof
-    pull, stretch = combine(step, posterior.pull), math.expm1(growth)
-    mean, variance, widening, slope = cavities
+    stretch = math.expm1(growth)
     for i in range(n):
-        spread = proposal[n + i]
-        drag = (slope[i] + 0.5 * mean[i] / spread) * variance[i] * growth
-        proposal[i] += signs[i] * (pull[i] * widening[i] - drag) / math.sqrt(spread)
-        proposal[n + i] += variance[i] * stretch
+        variance, spread = cavities.variance[i], proposal[n + i]
+        pull = 0.0
+        for g in range(len(step)):
+            pull += step[g] * posterior.pull[g, i]
+        drag = (cavities.slope[i] + 0.5 * cavities.mean[i] / spread) * variance * growth
+        proposal[i] += signs[i] * (pull * cavities.widening[i] - drag) / math.sqrt(spread)
+        proposal[n + i] += variance * stretch

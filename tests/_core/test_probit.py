@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_ndtr
 
-from sklearn_fnirs._core.probit import log_cdf, match_moments
+from sklearn_fnirs._core.probit import Sites, log_cdf, match_moments
 
 
 @pytest.mark.parametrize("z", [-1e4, -40, -8.01, -7.99, -1, 0, 3, 30])
@@ -21,9 +21,8 @@ def test_a_site_gives_the_cavity_the_moments_found_by_quadrature(mean, sign):
     second = np.average((f - first) ** 2, weights=density)
 
     spread = np.array([noise + variance])
-    sites = match_moments(
-        sign * mean / np.sqrt(spread), spread, np.array([sign]), np.array([noise])
-    )
+    sites = Sites(*np.empty((4, 1)))
+    match_moments(sign * mean / np.sqrt(spread), spread, np.array([sign]), np.array([noise]), sites)
     precision = 1 / variance + sites.precision[0]
     assert_allclose(1 / precision, second, rtol=1e-6)
     assert_allclose((mean / variance + sites.shift[0]) / precision, first, rtol=1e-6)

@@ -85,7 +85,7 @@ def test_no_optimiser_improves_on_the_plain_search(epochs, shape, effect, unit):
 def test_the_default_search_balances_evidence_and_hyperprior(epochs):
     model = OptodeMultiKernelGPC().fit(*epochs(60, 5))
     covariance = 2.0**2 + np.eye(5)
-    pull = np.append(np.linalg.solve(covariance, np.log(model.weights_)), np.log(model.bias_))
+    pull = np.append(np.linalg.solve(covariance, np.log(model.weights_)), np.log(model.bias_ / 20))
     assert_allclose(model.log_marginal_likelihood_gradient_, pull, atol=1e-4)
 
 
