@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import check_is_fitted
 
 
 def flat_steps(estimator: Any) -> list[Any]:
@@ -13,6 +15,21 @@ def flat_steps(estimator: Any) -> list[Any]:
         return [estimator]
     steps = (step for _, step in estimator.steps if step not in (None, "passthrough"))
     return [inner for step in steps for inner in flat_steps(step)]
+
+
+def fitted_steps(estimator: Any) -> list[Any]:
+    """Return the fitted steps that act in prediction, through pipelines and wrappers."""
+    if isinstance(estimator, FrozenEstimator):
+        return fitted_steps(estimator.estimator)
+    if isinstance(estimator, Pipeline):
+        used = [step for step in flat_steps(estimator) if not hasattr(step, "fit_resample")]
+        return [inner for step in used for inner in fitted_steps(step)]
+    if hasattr(estimator, "predict"):
+        check_is_fitted(estimator)
+        for name in ("best_estimator_", "estimator_", "estimator"):
+            if hasattr(estimator, name):
+                return fitted_steps(getattr(estimator, name))
+    return [estimator]
 
 
 def apply_step(step: Any, X: Any, metadata: Mapping[str, Any]) -> Any:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from sklearn_fnirs._core.pursuit import Flags, pursue, row_coordinates, separation
-from sklearn_fnirs._validation import Floats, Indices, check_number
+from sklearn_fnirs._validation import Floats, Indices, check_number, encode_subjects
 
 
 @dataclass
@@ -79,15 +79,6 @@ def check_rate(name: str, rate: Any) -> None:
         raise ValueError(f"{name} must be above 0 and below 1, got {rate!r}.")
 
 
-def subject_codes(groups: ArrayLike | None, n_samples: int) -> Indices:
-    """Number the subjects; without ``groups`` each sample is one."""
-    if groups is None:
-        return np.arange(n_samples)
-    if np.shape(groups) != (n_samples,):
-        raise ValueError(f"groups has shape {np.shape(groups)}, expected ({n_samples},).")
-    return np.unique(groups, return_inverse=True)[1]
-
-
 def _count_subjects(subjects: Indices, positive: Flags) -> tuple[int, int]:
     counts = len(set(subjects[~positive])), len(set(subjects[positive]))
     if min(counts) < 2:
@@ -100,7 +91,7 @@ def _count_subjects(subjects: Indices, positive: Flags) -> tuple[int, int]:
 
 def make_folds(cv: Any, positive: Flags, groups: ArrayLike | None) -> list[tuple[Indices, Indices]]:
     """Return folds that keep subjects whole and train on both classes."""
-    subjects = subject_codes(groups, len(positive))
+    subjects = encode_subjects(groups, len(positive))
     # Coded by order of appearance, so that the folds do not depend on which class is positive.
     labels = (positive != positive[0]).astype(int)
     if isinstance(cv, Integral):
@@ -147,7 +138,7 @@ def fit_path(
             f"mask must be a scikit-learn selector such as StepwiseMask, got {type(mask).__name__}."
             " A brain mask image goes to GroupICA's mask_img."
         )
-    subjects = subject_codes(groups, len(X))
+    subjects = encode_subjects(groups, len(X))
     n_controls = _count_subjects(subjects, positive)[0]
     directions = _fit_directions(X, positive, mask, sizes)
     if not len(directions.columns):

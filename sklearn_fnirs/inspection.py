@@ -8,12 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._pipelines import apply_step, flat_steps
+from sklearn_fnirs._pipelines import apply_step, fitted_steps
 from sklearn_fnirs._validation import EpochShape, Floats, positive_index, unwrap_epochs
 from sklearn_fnirs.gaussian_process._base import BaseGPC
 from sklearn_fnirs.preprocessing import EpochCropper
@@ -105,7 +102,7 @@ def temporal_maps(
     TemporalMaps
         The maps.
     """
-    *transformers, classifier = _fitted_steps(estimator)
+    *transformers, classifier = fitted_steps(estimator)
     if not isinstance(classifier, BaseGPC) or classifier.kernel != "linear":
         raise ValueError(
             "temporal_maps needs TemporalGPC or OptodeMultiKernelGPC with the linear kernel as the "
@@ -155,20 +152,6 @@ def temporal_maps(
         positive,
         negative,
     )
-
-
-def _fitted_steps(estimator: Any) -> list[Any]:
-    if isinstance(estimator, FrozenEstimator):
-        return _fitted_steps(estimator.estimator)
-    if isinstance(estimator, Pipeline):
-        used = [step for step in flat_steps(estimator) if not hasattr(step, "fit_resample")]
-        return [inner for step in used for inner in _fitted_steps(step)]
-    if hasattr(estimator, "predict"):
-        check_is_fitted(estimator)
-        for name in ("best_estimator_", "estimator_", "estimator"):
-            if hasattr(estimator, name):
-                return _fitted_steps(getattr(estimator, name))
-    return [estimator]
 
 
 def _find_pair(classes: np.ndarray, pos_label: Any, neg_label: Any) -> tuple[int, int, Any, Any]:

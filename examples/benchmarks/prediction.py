@@ -23,11 +23,18 @@ def standardised(*steps):
     return make_pipeline(flatten, StandardScaler(), *steps)
 
 
+def mean_of_five(X):
+    """Shorten the time axis: LDA's cost grows with the cube of the features."""
+    return X[..., : X.shape[2] // 5 * 5].reshape(*X.shape[:2], -1, 5).mean(axis=3)
+
+
 UNIT_LENGTH = FunctionTransformer(lambda X: X / np.sqrt(X.shape[1]))
 MODELS = {
     "`LogisticRegressionCV`": standardised(LogisticRegressionCV(scoring="neg_log_loss")),
     "calibrated RBF `SVC`": standardised(CalibratedClassifierCV(SVC(), ensemble=False)),
-    "shrinkage LDA": standardised(LinearDiscriminantAnalysis("lsqr", "auto")),
+    "shrinkage LDA": make_pipeline(
+        FunctionTransformer(mean_of_five), standardised(LinearDiscriminantAnalysis("lsqr", "auto"))
+    ),
     "scikit-learn GP, linear": standardised(UNIT_LENGTH, sklearn_gpc()),
     "scikit-learn GP, RBF": standardised(
         UNIT_LENGTH, GaussianProcessClassifier(ConstantKernel() * RBF())

@@ -25,7 +25,7 @@ _CODES = np.tile([1, 2], 3)  # 1-back and 2-back alternate
 _PATH_MM = 1000 * OPTODE_SPACING * 6
 # Extinction of HbO and HbR in 1/(cm·M), from the Oregon Medical Laser Center's table.
 _EXTINCTION = {695: (280.6, 1923.3), 830: (974.0, 693.04)}
-_NOTICE = "SIMULATED.txt"
+NOTICE = "SIMULATED.txt"
 
 
 def write_nback_exports(
@@ -71,9 +71,9 @@ def write_nback_exports(
     cohort = NbackCohort.draw(rng, n_patients, n_controls, effect_size)
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    if any(folder.iterdir()) and not (folder / _NOTICE).exists():
+    if any(folder.iterdir()) and not (folder / NOTICE).exists():
         raise FileExistsError(f"{folder} already holds other files. Choose an empty folder.")
-    (folder / _NOTICE).write_text("These recordings were simulated by sklearn-fnirs.\n")
+    (folder / NOTICE).write_text("These recordings were simulated by sklearn-fnirs.\n")
     write = _write_hitachi if file_format == "hitachi" else _write_snirf
     rows = [("subject", "file", "label", "age", "sex", "site")]
     for index, name in enumerate(subject_names(len(cohort.labels))):

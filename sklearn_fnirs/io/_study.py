@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.io._hitachi import device_channels
-from sklearn_fnirs.io._recording import pair_of
+from sklearn_fnirs.io._recording import UNSTATED, pair_of
 
 NPZ_VERSION = 1
 
@@ -95,7 +95,7 @@ class Study:
         if not self.quality.get("subjects_named", True):
             del arrays["groups"]
         arrays["format_version"] = NPZ_VERSION
-        arrays["unit"] = self.recipe.get("acquisition", {}).get("unit", "unstated")
+        arrays["unit"] = self.recipe.get("acquisition", {}).get("unit", UNSTATED)
         with Path(path).open("xb") as file:
             np.savez(file, **arrays)
 

@@ -20,7 +20,11 @@ from sklearn_fnirs._validation import (
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._cohort import as_epochs, read_cohort
-from sklearn_fnirs.model_selection._design import max_statistic_pvalue, permutation_pvalue
+from sklearn_fnirs.model_selection._design import (
+    max_statistic_pvalue,
+    permutation_pvalue,
+    permutations_for_fdr,
+)
 from sklearn_fnirs.model_selection._estimators import nested_params, replace_params, seeded
 from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._routes import choose_route, response_method
@@ -242,7 +246,7 @@ def channel_accuracy_map(
         raise ValueError(f"X has {n_channels} channels but ch_names has {len(names)} entries.")
     if isinstance(n_permutations, str):
         check_option("n_permutations", n_permutations, ["auto"])
-        n_permutations = max(1000, round(2 * n_channels / alpha))
+        n_permutations = max(1000, permutations_for_fdr(n_channels, alpha))
 
     model = replace_params(model, "channel_groups", None)
     # Each step keeps its own length, which a cropper before it may have changed.

@@ -76,6 +76,11 @@ class PermutationDesign:
         return notes
 
 
+def permutations_for_fdr(n_tests: int, alpha: float) -> int:
+    """Return twice the permutations with which a lone test can just pass the FDR correction."""
+    return round(2 * n_tests / alpha)
+
+
 def permutation_pvalue(observed: Floats, null: Floats) -> Floats:
     """Return (count + 1) / (n + 1) for null scores, along the first axis, that reach ``observed``.
 

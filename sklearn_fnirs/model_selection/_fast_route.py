@@ -1,7 +1,7 @@
 """The route that runs our own components in compiled code, from fold to fold."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import fdtri
@@ -12,13 +12,18 @@ from sklearn_fnirs._core.runtime import one_blas_thread, read_only
 from sklearn_fnirs._core.shared_grams import share_grams
 from sklearn_fnirs._images import refuse_images
 from sklearn_fnirs._pipelines import flat_steps
-from sklearn_fnirs._validation import EpochShape, Floats, Indices, validate_epochs
+from sklearn_fnirs._validation import EpochShape, Floats, Indices, take_rows, validate_epochs
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.gaussian_process._base import check_size
 from sklearn_fnirs.model_selection._cohort import Cohort
 from sklearn_fnirs.model_selection._split import Folds
-from sklearn_fnirs.preprocessing import BaselineCorrector, EpochCropper, MeanCorrector
+from sklearn_fnirs.preprocessing import (
+    BaselineCorrector,
+    ConfoundRemover,
+    EpochCropper,
+    MeanCorrector,
+)
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 
 _MOST_SHARED_VALUES = 2**25  # 256 MiB of Gram matrices
@@ -56,6 +61,28 @@ class FastRoute:
         return out.transpose(1, 0, 2)
 
 
+@dataclass(frozen=True, eq=False)
+class ConfoundRoute:
+    """Removes confounds in each fold, from all channels at once, and then takes the fast route."""
+
+    route: FastRoute
+    X: Floats
+    remover: ConfoundRemover
+    confounds: Any
+    releases_gil = True
+
+    def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
+        """Return ``(n_test_rows, n_models, n_classes)``."""
+        n_samples, proba = len(self.X), []
+        for train, test in splits:
+            remover = clone(self.remover).set_output(transform="default")
+            remover.fit(self.X[train], confounds=take_rows(self.confounds, train, n_samples))
+            cleaned = remover.transform(self.X, self.confounds)
+            by_model = list(cleaned.reshape(n_samples, len(self.route.X), -1).transpose(1, 0, 2))
+            proba.append(replace(self.route, X=by_model).predict_folds(codes, [(train, test)]))
+        return np.concatenate(proba)
+
+
 def _writable(fields: Any) -> Any:
     return type(fields)(*(np.array(f) if isinstance(f, np.ndarray) else f for f in fields))
 
@@ -65,6 +92,11 @@ def _pop_per_course(steps: list[Any]) -> list[Any]:
     while steps and type(steps[0]) in _PER_COURSE:
         leading.append(steps.pop(0))
     return leading
+
+
+def _pop(steps: list[Any], kind: type) -> Any:
+    # Exact types only: a subclass may do anything.
+    return steps.pop(0) if steps and type(steps[0]) is kind else None
 
 
 def _preprocess(steps: list[Any], X: Floats, per_channel: bool) -> Floats:
@@ -82,24 +114,47 @@ def _shape_seen(step: Any, given: EpochShape | None, n_columns: int) -> EpochSha
     return step.epoch_shape_
 
 
-def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRoute | None:
-    """Return the route for a classifier of ours, after the selector or in the calibrator."""
-    steps, calibrator = flat_steps(estimator), None
-    preprocessing = _pop_per_course(steps)
+class _Parts(NamedTuple):
+    per_course: list[Any]
+    remover: Any
+    selector: Any
+    classifier: Any
+    calibrator: Any
+    inner_folds: int
+
+
+def _recognise(estimator: Any, metadata: set[str]) -> _Parts | None:
+    """Take a recipe apart, if the compiled code can run it."""
+    steps, calibrator, inner_folds = flat_steps(estimator), None, None
+    per_course, remover = _pop_per_course(steps), _pop(steps, ConfoundRemover)
     if [type(step) for step in steps] == [PriorShiftCalibrator]:
         calibrator, steps = steps[0], flat_steps(steps[0].estimator)
-        preprocessing += _pop_per_course(steps)
-    # Exact types only: a subclass may do anything.
-    selector = steps.pop(0) if steps and type(steps[0]) is AnovaTimeSelector else None
-    if [type(step) for step in steps] not in ([TemporalGPC], [OptodeMultiKernelGPC]):
+        inner_folds = calibrator._inner_cv()
+        if remover is None:
+            per_course += _pop_per_course(steps)
+            # Inner folds would each need their own regression.
+            remover = None if inner_folds else _pop(steps, ConfoundRemover)
+    selector = _pop(steps, AnovaTimeSelector)
+    if (
+        [type(step) for step in steps] not in ([TemporalGPC], [OptodeMultiKernelGPC])
+        or not isinstance(inner_folds, int | None)
+        or metadata - {"sample_weight"} != ({"confounds"} if remover else set())
+        or ((selector or remover) and getattr(steps[0], "frequency_bands", None) is not None)
+    ):
         return None
-    inner_folds = calibrator._inner_cv() if calibrator else None
-    if not isinstance(inner_folds, int | None) or set(cohort.params) - {"sample_weight"}:
-        return None
+    return _Parts(per_course, remover, selector, steps[0], calibrator, inner_folds or 0)
 
-    classifier, classes = steps[0], cohort.classes
+
+def fast_route(
+    estimator: Any, cohort: Cohort, *, per_channel: bool
+) -> FastRoute | ConfoundRoute | None:
+    """Return the route for a classifier of ours, after the selector or in the calibrator."""
+    if (parts := _recognise(estimator, set(cohort.params))) is None:
+        return None
+    per_course, remover, selector, classifier, calibrator, inner_folds = parts
     refuse_images(cohort.X)
-    X = _preprocess(preprocessing, cohort.X, per_channel)
+    classes, epochs = cohort.classes, _preprocess(per_course, cohort.X, per_channel)
+    X = epochs
     given = None if X.ndim == 2 else (1 if per_channel else X.shape[1], X.shape[2])
     X = X.transpose(1, 0, 2) if per_channel else X.reshape(1, len(X), -1)
     n_samples, n_columns = X.shape[1:]
@@ -108,9 +163,7 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
         selector._check_parameters()
         drops_columns = _shape_seen(selector, given, n_columns) is None
         # Zeroing a column equals dropping it, unless the columns' positions matter.
-        if getattr(classifier, "frequency_bands", None) is not None or (
-            drops_columns and (classifier.kernel != "linear" or classifier.epoch_shape is not None)
-        ):
+        if drops_columns and (classifier.kernel != "linear" or classifier.epoch_shape is not None):
             return None
         between, within = np.ogrid[: len(classes), :n_samples]
         critical_f = fdtri(between, within, 1 - selector.alpha)
@@ -127,18 +180,18 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
         balanced,
         critical_f,
         int(selector.min_features) if selector else 0,
-        inner_folds or 0,
+        inner_folds,
         np.empty(0) if train_prior is None else train_prior,
         np.empty(0) if target_prior is None else target_prior,
     )
     shareable = (
         settings.standardize
-        and not (
-            selector or settings.rbf or binary.prefers_features(n_samples, n_features, settings)
-        )
+        and not (selector or remover or settings.rbf)
+        and not binary.prefers_features(n_samples, n_features, settings)
         and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
     )
     shared = [share_grams(each, settings.edges) if shareable else None for each in features]
     grams = [np.empty((0, 0, 0)) if each is None else each for each in shared]
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    return FastRoute(features, grams, weights, cohort.subjects, recipe, settings)
+    route = FastRoute(features, grams, weights, cohort.subjects, recipe, settings)
+    return ConfoundRoute(route, epochs, remover, cohort.params["confounds"]) if remover else route

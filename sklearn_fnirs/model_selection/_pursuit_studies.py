@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from sklearn_fnirs._pursuit_path import make_folds, subject_codes
-from sklearn_fnirs._validation import check_number
+from sklearn_fnirs._pursuit_path import make_folds
+from sklearn_fnirs._validation import check_number, encode_subjects
 from sklearn_fnirs.model_selection._pursuit_results import PursuitComparison, PursuitSweep
 from sklearn_fnirs.model_selection._pursuit_sweep import (
     as_samples,
@@ -115,7 +115,7 @@ def pursuit_control_draws(
     check_number("n_draws", n_draws, 2, integer=True)
     X = as_samples(X)
     positive, _ = find_positives(estimator, y, len(X), options.get("pos_label"))
-    subjects = subject_codes(groups, len(X))
+    subjects = encode_subjects(groups, len(X))
     patients, controls = np.unique(subjects[positive]), np.unique(subjects[~positive])
     if np.isin(patients, controls).any():
         raise ValueError("Some subjects have both labels, so there is no control group to draw.")
@@ -169,7 +169,7 @@ def pursuit_sites(
     if sites.shape != (len(X),) or pd.isna(sites).any() or len(set(sites)) < 2:
         raise ValueError(f"sites must name one of two or more sites for each of {len(X)} samples.")
     positive, _ = find_positives(estimator, y, len(X), options.get("pos_label"))
-    subjects = subject_codes(options.get("groups"), len(X))
+    subjects = encode_subjects(options.get("groups"), len(X))
     members = {site: sites == site for site in np.unique(sites).tolist()}
     folds = []
     for site, here in members.items():

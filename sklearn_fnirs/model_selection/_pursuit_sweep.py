@@ -19,13 +19,13 @@ from sklearn_fnirs._pursuit_path import (
     check_sizes,
     fit_path,
     make_folds,
-    subject_codes,
     take_finite,
 )
 from sklearn_fnirs._validation import (
     Floats,
     Indices,
     encode_labels,
+    encode_subjects,
     positive_index,
     unwrap_epochs,
     validate_epochs,
@@ -91,7 +91,7 @@ def pursuit_sweep(
         check_rate("Each of false_alarm_rates", rate)
     X = as_samples(X)
     positive, pos_label = find_positives(estimator, y, len(X), pos_label)
-    subjects = subject_codes(groups, len(X))
+    subjects = encode_subjects(groups, len(X))
     inner_groups = None if groups is None else subjects
     if cv is None:
         _refuse_long_job(steps, X, int(subjects.max()) + 1)

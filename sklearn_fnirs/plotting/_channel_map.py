@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from sklearn_fnirs._layouts import channel_positions, flatten_positions
+from sklearn_fnirs._pipelines import fitted_steps
 from sklearn_fnirs._validation import Floats
-from sklearn_fnirs.inspection import _fitted_steps
 from sklearn_fnirs.plotting._display import GREY, Display, channel_names, plain
 
 _MOST_NAMES = 120
@@ -93,7 +93,7 @@ class ChannelMapDisplay(Display):
         ax: Axes | None = None,
     ) -> Self:
         """Plot the channel weights of a fitted classifier, also inside a pipeline or calibrator."""
-        weights = _fitted_steps(estimator)[-1].channel_weights_
+        weights = fitted_steps(estimator)[-1].channel_weights_
         return cls(weights, layout=layout, ch_names=ch_names, label="Share of the weight").plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -127,16 +128,14 @@ class ConfoundRemover(EpochTransformer):
 
 
 def _regress(design: Floats, X: Floats) -> Floats:
-    """Return least-squares slopes: one solve for all features that lack the same samples."""
+    """Return least-squares slopes: one solve per run of features that lack the same samples."""
     observed = ~np.isnan(X)
-    patterns: dict[bytes, list[int]] = {}
-    for feature, pattern in enumerate(np.packbits(observed.T, axis=1)):
-        patterns.setdefault(pattern.tobytes(), []).append(feature)
     coef = np.zeros((design.shape[1], X.shape[1]))
-    for features in patterns.values():
-        rows = observed[:, features[0]]
+    changes = np.flatnonzero((observed[:, 1:] != observed[:, :-1]).any(axis=0)) + 1
+    for start, stop in pairwise([0, *changes, X.shape[1]] if X.size else []):
+        rows, features = observed[:, start], slice(start, stop)
         if rows.any():
-            known, values = design[rows], X[:, features][rows]
+            known, values = design[rows], X[rows, features]
             centred = (known - known.mean(axis=0)) * (np.ptp(known, axis=0) > 0)
             coef[:, features] = np.linalg.pinv(centred, rcond=1e-10) @ (values - values.mean(0))
     return coef

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_fnirs.datasets import make_nback
-from sklearn_fnirs.datasets._exports import _NOTICE
+from sklearn_fnirs.datasets._exports import NOTICE
 from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.io._table import column_key
 from sklearn_fnirs.report._analysis import Analysis, Progress, Runner, analyse
@@ -105,7 +105,7 @@ def evaluate(
     elif not (path := Path(data).expanduser()).exists():
         raise FileNotFoundError(f"{path} does not exist.")
     else:
-        simulated |= ((path if path.is_dir() else path.parent) / _NOTICE).exists()
+        simulated |= ((path if path.is_dir() else path.parent) / NOTICE).exists()
     with open_folder(out, "results", _FILES) as folder:
         study = data
         if not isinstance(study, Study):

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from sklearn_fnirs import plotting
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
+from sklearn_fnirs.io._recording import UNSTATED
 from sklearn_fnirs.plotting._display import colour, plain
 from sklearn_fnirs.report._analysis import Analysis
 
@@ -105,7 +106,7 @@ def _time(analysis: Analysis) -> dict[str, list[dict[str, str]]]:
     """Return the best channel's time courses and the classifier's maps, for each condition."""
     study, samples, design = analysis.study, analysis.samples, analysis.plan.design
     best = int(np.nan_to_num(analysis.accuracy_map.accuracy).argmax())
-    unit = study.recipe["acquisition"].get("unit", "unstated")
+    unit = study.recipe["acquisition"].get("unit", UNSTATED)
     courses, maps = [], []
 
     def course(X: Any, ax: Axes) -> None:
@@ -118,7 +119,7 @@ def _time(analysis: Analysis) -> dict[str, list[dict[str, str]]]:
             selected=AnovaTimeSelector(min_features=0).fit(X, samples.y).get_support(),
             ax=ax,
         )
-        ax.set_ylabel(plain(study.ch_names[best] + ("" if unit == "unstated" else f" ({unit})")))
+        ax.set_ylabel(plain(study.ch_names[best] + ("" if unit == UNSTATED else f" ({unit})")))
 
     for index, name in enumerate(design.conditions or [""]):
         own = np.s_[..., index * len(study.times) : (index + 1) * len(study.times)]

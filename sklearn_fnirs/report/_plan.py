@@ -7,6 +7,7 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs.model_selection._design import permutations_for_fdr
 from sklearn_fnirs.preprocessing import ConfoundRemover
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 from sklearn_fnirs.report._options import ALPHA, Options
@@ -15,7 +16,6 @@ from sklearn_fnirs.report._samples import Design, Samples
 MOST_FOR_PAIRS = 100
 MOST_FOR_TEN_FOLDS = 150
 _PERMUTATIONS = 1000
-_SLOW_MAP_PERMUTATIONS = 200
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,10 @@ def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
             )
     samples.confounds(options.confounds)
     permutations = _PERMUTATIONS if options.permutations is None else options.permutations
-    enough_for_fdr = round(2 * samples.X.shape[1] / ALPHA)
+    enough_for_fdr = permutations_for_fdr(samples.X.shape[1], ALPHA)
     map_permutations = permutations
     if options.permutations is None:
-        # With confounds every fit goes through Python, which is far slower.
-        usual = max(permutations, enough_for_fdr)
-        map_permutations = _SLOW_MAP_PERMUTATIONS if options.confounds else usual
+        map_permutations = max(permutations, enough_for_fdr)
     correction = "fdr" if map_permutations >= enough_for_fdr else "max"
     coded = [name for name in options.confounds if name in samples.coded]
     return Plan(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.io import Study
 from sklearn_fnirs.io._recording import listing
-from sklearn_fnirs.metrics._measures import divide
+from sklearn_fnirs.preprocessing._time import observed_mean
 
 FEWEST_SUBJECTS = 3
 MOST_CATEGORIES = 12
@@ -173,7 +173,7 @@ def arrange(study: Study, design: Design, rows: NDArray[np.intp] | None = None) 
 
     def sample(own: NDArray[np.intp]) -> Floats:
         parts = [own[study.condition[own] == name] for name in design.conditions] or [own]
-        return np.hstack([_mean(study.X[part]) for part in parts])
+        return np.hstack([observed_mean(study.X[part], axis=0)[0] for part in parts])
 
     first = [own[0] for own in groups]
     return Samples(
@@ -183,10 +183,6 @@ def arrange(study: Study, design: Design, rows: NDArray[np.intp] | None = None) 
         covariates=_covariates(study.covariates, groups),
         rows=[own[~spare[own]] for own in groups],
     )
-
-
-def _mean(epochs: Floats) -> Floats:
-    return divide(np.nansum(epochs, axis=0), (~np.isnan(epochs)).sum(axis=0))
 
 
 def _covariates(table: pd.DataFrame, groups: list[NDArray[np.intp]]) -> pd.DataFrame:

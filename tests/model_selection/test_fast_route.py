@@ -13,7 +13,12 @@ from sklearn_fnirs.model_selection import LeavePairOut
 from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._fast_route import fast_route
 from sklearn_fnirs.model_selection._routes import GenericRoute
-from sklearn_fnirs.preprocessing import BaselineCorrector, EpochCropper, MeanCorrector
+from sklearn_fnirs.preprocessing import (
+    BaselineCorrector,
+    ConfoundRemover,
+    EpochCropper,
+    MeanCorrector,
+)
 
 CLASSIFIERS = [
     TemporalGPC(),
@@ -88,6 +93,28 @@ def test_flat_input_and_a_channel_that_is_constant_in_training(epochs, model):
     folds = list(LeavePairOut().split(X, y))[:2]
     fast = fast_route(model, cohort, per_channel=False).predict_folds(y, folds)
     slow = GenericRoute(model, cohort, per_channel=False).predict_folds(y, folds)
+    assert_allclose(fast, slow.scores, atol=1e-3)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC()),
+        make_pipeline(ConfoundRemover(), PriorShiftCalibrator(TemporalGPC(), cv=3)),
+        PriorShiftCalibrator(
+            make_pipeline(ConfoundRemover(), AnovaTimeSelector(), TemporalGPC()), cv=None
+        ),
+    ],
+)
+def test_confounds_are_removed_as_in_the_pipeline(epochs, model, per_channel):
+    (X, y), age = epochs(), np.linspace(20, 70, 40)
+    X += 0.1 * age[:, None, None]
+    X[10, 1] = np.nan
+    cohort = read_cohort(X, y, None, None, {"confounds": age[:, None]})
+    folds = list(LeavePairOut().split(X, y))[:2]
+    fast = fast_route(model, cohort, per_channel=per_channel).predict_folds(y, folds)
+    slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds)
     assert_allclose(fast, slow.scores, atol=1e-3)
 
 
