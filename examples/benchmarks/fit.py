@@ -26,7 +26,7 @@ def gpy_fit(X, y):
 
     n_channels, n_times = X.shape[1:]
     columns = np.arange(n_channels * n_times).reshape(n_channels, n_times)
-    terms = [GPy.kern.Linear(n_times, active_dims=each) for each in columns]
+    terms = [GPy.kern.Linear(n_times, active_dims=each, name=f"c{each[0]}") for each in columns]
     kernel = GPy.kern.Add([*terms, GPy.kern.Bias(columns.size)])
     GPy.models.GPClassification(for_peer(X), (y == y[0])[:, None] * 1.0, kernel=kernel).optimize()
 
