@@ -14,9 +14,9 @@ from sklearn_fnirs._core import search
 from sklearn_fnirs._core.anderson import accelerated_move
 from sklearn_fnirs._core.evidence import Cavities, leave_out
 from sklearn_fnirs._core.linalg import add_scaled, dot
-from sklearn_fnirs._core.posterior import Kernel, Posterior, condition
+from sklearn_fnirs._core.posterior import Kernel, Posterior, condition, empty_posterior
 from sklearn_fnirs._core.probit import Sites, match_moments
-from sklearn_fnirs._core.runtime import Floats, Integer, compiled
+from sklearn_fnirs._core.runtime import Floats, Integer, compiled, compiled_in_place
 
 _HISTORY = 5
 _JOINT_ITERATIONS = 30  # after these the search turns careful
@@ -47,7 +47,7 @@ class Solution(NamedTuple):
     converged: bool
 
 
-@compiled
+@compiled_in_place
 def _residual_scale(state: Floats, proposal: Floats, say: Floats, scale: Floats) -> None:
     """Fill ``scale`` so that a scaled residual's norm is a typical change in margin."""
     n = len(say)
@@ -65,13 +65,14 @@ def _residual_scale(state: Floats, proposal: Floats, say: Floats, scale: Floats)
 def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter: int) -> Solution:
     """Iterate ``state`` to its fixed point: the sites alone, or ``jointly`` with the weights."""
     kernel, signs, counts, noise, start_weights, hyperprior = problem
-    n, size = len(signs), len(state)
+    n, size, n_terms = len(signs), len(state), len(start_weights)
     log_weights = state[2 * n :]
-    weights, precision, shift = np.empty(len(log_weights)), np.empty(n), np.empty(n)
+    weights, precision, shift = np.empty(n_terms), np.empty(n), np.empty(n)
     states, residuals = np.zeros((_HISTORY, size)), np.zeros((_HISTORY, size))
     proposal, last_residual, scale = np.empty(size), np.zeros(size), np.empty(size)
-    # Filled in place: functions that allocate nothing also skip Numba's reference counting.
-    space, along = np.empty((12, n)), np.empty(len(log_weights))
+    posterior, space = empty_posterior(kernel, n_terms), np.empty((12, n))
+    curvature, by_term = np.empty((n_terms, n_terms)), np.empty((n_terms, n))
+    slope, step = np.empty(n_terms), np.empty(n_terms)
     sites = Sites(space[0], space[1], space[2], space[3])
     cavities = Cavities(space[4], space[5], space[6], space[7])
     mean_lag, variance_lag, pull, say = space[8], space[9], space[10], space[11]
@@ -90,7 +91,7 @@ def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter
         for g in range(len(weights)):
             weights[g] = start_weights[g] * math.exp(log_weights[g])
             proposal[2 * n + g] = log_weights[g]
-        posterior = condition(kernel, weights, precision, shift)
+        condition(kernel, weights, precision, shift, posterior)
         leave_out(posterior, sites, counts, cavities)
         for i in range(n):
             proposal[n + i] = noise[i] + cavities.variance[i]
@@ -101,16 +102,16 @@ def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter
                 mean_lag[i] = cavities.mean[i] - signs[i] * state[i] * math.sqrt(spread[i])
                 variance_lag[i] = proposal[n + i] - spread[i]
             exponent = search.variance_exponent(posterior, precision, cavities)
-            slope, curvature, exact = search.quadratic_model(
-                posterior, precision, hyperprior, log_weights
+            exact = search.quadratic_model(
+                posterior, precision, hyperprior, log_weights, slope, curvature, by_term
             )
             search.allow_for_sites(
                 slope, curvature, exact, hyperprior, posterior, sites, cavities,
-                exponent, counts, mean_lag, variance_lag, pull, along,
+                exponent, counts, mean_lag, variance_lag, pull, step,
             )  # fmt: skip
-            step = search.newton_step(slope, curvature, log_weights, search.LONGEST_STEP)
+            search.newton_step(slope, curvature, log_weights, search.LONGEST_STEP, step)
             add_scaled(proposal[2 * n :], 1.0, step)
-            search.carry_cavities(proposal, step, posterior, cavities, exponent, signs)
+            search.carry_cavities(proposal, step, posterior, cavities, exponent, signs, pull)
 
         _residual_scale(state, proposal, say, scale)
         error = persistence = 0.0
@@ -172,6 +173,8 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
 
     log_weights, n_iter, n_steps = state[2 * n :], int(solution.n_iter), 0
     steps, falls = np.zeros((_HISTORY, n_terms)), np.zeros((_HISTORY, n_terms))
+    slope, curvature = np.empty(n_terms), np.empty((n_terms, n_terms))
+    by_term = np.empty((n_terms, n))
     reach, steepest = search.LONGEST_STEP, 1e-2
     while True:
         site_tol = max(1e-3 * min(steepest, 1.0), 1e-2 * tol)
@@ -180,8 +183,8 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
             problem, state, searching < 0, site_tol, budget
         )
         n_iter += int(used)
-        slope, curvature, _ = search.quadratic_model(
-            posterior, precision, problem.hyperprior, log_weights
+        search.quadratic_model(
+            posterior, precision, problem.hyperprior, log_weights, slope, curvature, by_term
         )
         if n_steps:
             last = (n_steps - 1) % _HISTORY
@@ -193,11 +196,11 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
         slot = n_steps % _HISTORY
         for g in range(n_terms):
             falls[slot, g] = slope[g]
-        step = search.newton_step(slope, curvature, log_weights, reach)
+        step = steps[slot]
+        search.newton_step(slope, curvature, log_weights, reach, step)
 
         steepest, waking = 0.0, False
         for g in range(n_terms):
-            steps[slot, g] = step[g]
             steepest = max(steepest, abs(slope[g]))
             # A weight near zero has no slope to speak of, even when it ought to grow.
             waking |= 1e-12 < 0.01 * posterior.dof[g] < slope[g] and log_weights[g] < 0
@@ -207,6 +210,6 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
         n_steps += 1
         add_scaled(log_weights, 1.0, step)
         exponent = search.variance_exponent(posterior, precision, cavities)
-        search.carry_cavities(state, step, posterior, cavities, exponent, problem.signs)
+        search.carry_cavities(state, step, posterior, cavities, exponent, problem.signs, by_term[0])
         for i in range(n):
             state[n + i] = max(state[n + i], problem.noise[i])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sklearn_fnirs._core.linalg import dot
 from sklearn_fnirs._core.posterior import Posterior
 from sklearn_fnirs._core.probit import Sites, log_cdf
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 
 
 class Cavities(NamedTuple):
@@ -18,7 +18,7 @@ class Cavities(NamedTuple):
     slope: Floats  # of the site's log, at the posterior mean
 
 
-@compiled
+@compiled_in_place
 def leave_out(posterior: Posterior, sites: Sites, counts: Floats, cavities: Cavities) -> None:
     """Remove one copy of each site from the posterior, or all of a site that weighs less."""
     for i in range(len(counts)):
@@ -50,7 +50,7 @@ def log_evidence(
     return total
 
 
-@compiled
+@compiled_in_place
 def evidence_gradient(posterior: Posterior, gradient: Floats) -> None:
     """Fill in the gradient of the log evidence in the log weights."""
     for term in range(len(gradient)):

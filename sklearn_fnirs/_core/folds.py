@@ -158,7 +158,9 @@ def predict_folds(
     """
     s = settings
     # The plain evidence is too flat for an early stop to land in the same place.
-    tol = max(s.tol, _STUDY_TOL) if s.shrink or not s.optimize else s.tol
+    # A temperature can magnify an error tenfold.
+    early = _STUDY_TOL / 10 if recipe.inner_folds else _STUDY_TOL
+    tol = max(s.tol, early) if s.shrink or not s.optimize else s.tol
     quick = binary.Settings(
         s.edges, s.term_of_block, s.weights, s.rbf, s.optimize, s.shrink, s.standardize, s.robust,
         tol, s.max_iter,

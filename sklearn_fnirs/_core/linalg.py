@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled
+from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled, compiled_in_place
 
 
 def _bind(library: str, name: str, n_arguments: int) -> Any:
@@ -31,7 +31,7 @@ _dtrtri = _bind("lapack", "dtrtri", 6)
 
 # Fortran takes everything by reference, and its upper triangle is our lower one.
 _UPPER, _PLAIN, _TRANSPOSED = (np.array([ord(letter)], np.uint8) for letter in "UNT")
-_ONE = np.ones(1)
+_ZERO, _ONE = np.zeros(1), np.ones(1)
 _SMALL = 300  # below this size LAPACK's triangular inverse is slower than the loop here
 
 
@@ -78,6 +78,28 @@ def padded(n_entries: int, width: int) -> int:
     return min((n_entries + 7) // 8 * 8, width)
 
 
+@compiled_in_place
+def clear(array: Floats) -> None:
+    """Set a contiguous array to zero."""
+    for i in range(array.size):
+        array.flat[i] = 0.0
+
+
+@compiled_in_place
+def sum_of_squares(array: Floats) -> float:
+    """Return the sum of a contiguous array's squares."""
+    total = 0.0
+    for i in range(array.size):
+        total += array.flat[i] ** 2
+    return total
+
+
+@compiled_in_place
+def _copy(source: Floats, out: Floats) -> None:
+    for i in range(source.size):
+        out.flat[i] = source.flat[i]
+
+
 @compiled
 def _mirror(matrix: Floats) -> None:
     """Copy the lower triangle onto the upper one."""
@@ -86,7 +108,7 @@ def _mirror(matrix: Floats) -> None:
             matrix[j, i] = matrix[i, j]
 
 
-@compiled
+@compiled_in_place
 def add_gram(out: Floats, a: Floats, start: Integer, stop: int) -> None:
     """Add the Gram matrix of ``a[:, start:stop]`` to the lower triangle of ``out``."""
     n = _reference(len(a))
@@ -96,7 +118,7 @@ def add_gram(out: Floats, a: Floats, start: Integer, stop: int) -> None:
     )  # fmt: skip
 
 
-@compiled
+@compiled_in_place
 def add_products(out: Floats, a: Floats, b: Floats, start: Integer, stop: int) -> None:
     """Add ``a[:, start:stop] @ b[:, start:stop].T`` to ``out``."""
     if len(a) <= 2:  # BLAS would spend longer repacking b than multiplying
@@ -112,15 +134,24 @@ def add_products(out: Floats, a: Floats, b: Floats, start: Integer, stop: int) -
     )  # fmt: skip
 
 
-@compiled
-def products(a: Floats, b: Floats) -> Floats:
-    """Return ``a @ b.T``."""
-    out = np.zeros((len(a), len(b)))
+@compiled_in_place
+def multiply(out: Floats, a: Floats, b: Floats) -> None:
+    """Set ``out`` to ``a @ b``."""
+    width, inner = _reference(b.shape[1]), _reference(len(b))
+    _dgemm(
+        _PLAIN.ctypes, _PLAIN.ctypes, width, _reference(len(a)), inner, _ONE.ctypes,
+        b.ctypes, width, a.ctypes, inner, _ZERO.ctypes, out.ctypes, width,
+    )  # fmt: skip
+
+
+@compiled_in_place
+def set_products(out: Floats, a: Floats, b: Floats) -> None:
+    """Set ``out`` to ``a @ b.T``."""
+    clear(out)
     add_products(out, a, b, np.intp(0), a.shape[1])
-    return out
 
 
-@compiled
+@compiled_in_place
 def _factorise(matrix: Floats) -> None:
     n, info = _reference(len(matrix)), _reference(0)
     _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info)
@@ -134,7 +165,7 @@ def _factorise(matrix: Floats) -> None:
         )
 
 
-@compiled
+@compiled_in_place
 def solve(matrix: Floats, vector: Floats) -> None:
     """Overwrite ``vector`` with ``inv(matrix) @ vector``; the positive definite matrix is lost."""
     _factorise(matrix)
@@ -142,9 +173,10 @@ def solve(matrix: Floats, vector: Floats) -> None:
     _dpotrs(_UPPER.ctypes, n, _reference(1), matrix.ctypes, n, vector.ctypes, n, _reference(0))
 
 
-@compiled
+@compiled_in_place
 def _invert_small_factor(factor: Floats, out: Floats) -> None:
     n = len(factor)
+    clear(out)
     for i in range(n):
         out[i, i] = 1.0
         # Four rows at a time, padded to whole vectors: the padding meets only zeros.
@@ -164,23 +196,19 @@ def _invert_small_factor(factor: Floats, out: Floats) -> None:
             out[i, j] *= a
 
 
-@compiled
-def invert(matrix: Floats) -> Floats:
+@compiled_in_place
+def invert(matrix: Floats, inverse_factor: Floats) -> None:
     """Invert a positive definite matrix in place, given its lower triangle and zeros above.
 
-    Returns the inverse of its lower Cholesky factor.
+    ``inverse_factor`` gets the inverse of its lower Cholesky factor.
     """
     _factorise(matrix)
     n, info = _reference(len(matrix)), _reference(0)
-    inverse_factor = np.zeros(matrix.shape)
     if len(matrix) < _SMALL:
         _invert_small_factor(matrix, inverse_factor)
     else:
-        add_scaled(inverse_factor.ravel(), 1.0, matrix.ravel())
+        _copy(matrix, inverse_factor)
         _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, inverse_factor.ctypes, n, info)
-    for i in range(len(matrix)):
-        for j in range(len(matrix)):
-            matrix[i, j] = inverse_factor[i, j]
+    _copy(inverse_factor, matrix)
     _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
     _mirror(matrix)
-    return inverse_factor

@@ -5,8 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.linalg import add_gram, add_scaled, dot, invert, padded, products
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+from sklearn_fnirs._core.linalg import (
+    add_gram,
+    add_scaled,
+    clear,
+    dot,
+    invert,
+    multiply,
+    padded,
+    set_products,
+    sum_of_squares,
+)
+from sklearn_fnirs._core.runtime import Floats, Indices, compiled, compiled_in_place
 
 
 class Kernel(NamedTuple):
@@ -21,7 +31,7 @@ class Kernel(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """The same numbers from either space, but for the last two fields."""
+    """The same numbers from either space, down to ``squared_hat_trace``. Filled in place."""
 
     mean: Floats
     variance: Floats
@@ -29,21 +39,36 @@ class Posterior(NamedTuple):
     parts: Floats  # each term's part of the mean, (n_terms, n_samples)
     pull: Floats  # derivative of the mean in each term's log weight, (n_terms, n_samples)
     dof: Floats  # each term's share of the trace of the hat matrix
-    squared_hat_trace: float
+    squared_hat_trace: Floats  # one number
     # The matrix that was inverted is I + root * (kernel, or features' precision) * root.
     root: Floats
     inverse_factor: Floats
+    matrix: Floats  # these two are scratch space
+    by_sample: Floats
 
 
 @compiled
-def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: Floats) -> Posterior:
-    n, n_grams = len(shift), len(grams)
-    root, scaled_shift = np.empty(n), np.empty(n)
+def empty_posterior(kernel: Kernel, n_terms: int) -> Posterior:
+    """Return room for a posterior."""
+    d, n = kernel.features.shape
+    size = d if d else n
+    return Posterior(
+        np.empty(n), np.empty(n), np.empty(n), np.empty((n_terms, n)), np.empty((n_terms, n)),
+        np.empty(n_terms), np.empty(1), np.empty(size), np.empty((size, size)),
+        np.empty((size, size)), np.empty((max(d, 1), n)),
+    )  # fmt: skip
+
+
+@compiled_in_place
+def _in_sample_space(
+    grams: Floats, weights: Floats, precision: Floats, shift: Floats, out: Posterior
+) -> None:
+    mean, variance, alpha, parts, pull, dof, _, root, inverse_factor, matrix, by_sample = out
+    n, n_grams, scaled_shift = len(shift), len(grams), by_sample[0]
     for i in range(n):
         root[i] = math.sqrt(precision[i])
         scaled_shift[i] = shift[i] / root[i]
-    matrix = np.zeros((n, n))
-    flat = matrix.ravel()
+    clear(matrix)
     for term in range(n_grams):
         weight = weights[term]
         for i in range(n):
@@ -55,14 +80,12 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
         for j in range(n):
             row[j] = (row[j] + bias) * own * root[j] if j <= i else 0.0
         row[i] += 1.0
-    inverse_factor = invert(matrix)
+    invert(matrix, inverse_factor)
 
     # Two triangular products lose fewer digits than one with the inverse.
-    alpha, mean, variance = np.zeros(n), np.empty(n), np.empty(n)
     for i in range(n):
         add_scaled(alpha, dot(inverse_factor[i], scaled_shift), inverse_factor[i])
-    squared_hat_trace = dot(flat, flat)
-    dof = np.zeros(n_grams + 1)
+    squared_hat_trace = sum_of_squares(matrix)
     total_dof = total_alpha = 0.0
     for i in range(n):
         row, own = matrix[i], root[i]
@@ -78,7 +101,6 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
             row_sum += row[j]
         dof[-1] += bias * row_sum
 
-    parts = np.zeros((n_grams + 1, n))
     for i in range(n):
         parts[-1, i] = bias * total_alpha
     if n_grams == 1:  # what the bias does not explain, the only other term does
@@ -99,44 +121,44 @@ def _in_sample_space(grams: Floats, weights: Floats, precision: Floats, shift: F
                 trace -= 0.5 * diagonal * matrix[i, i]
                 parts[term, i] += weight * row_sum - diagonal * own
             dof[term] = 2 * weight * trace
-    pull = products(parts, matrix)
+    set_products(pull, parts, matrix)
     for term in range(n_grams + 1):
         for i in range(n):
             pull[term, i] /= precision[i]
-    return Posterior(
-        mean, variance, alpha, parts, pull, dof, squared_hat_trace, root, inverse_factor
-    )
+    out.squared_hat_trace[0] = squared_hat_trace
 
 
-@compiled
+@compiled_in_place
 def _in_feature_space(
-    features: Floats, term_of_feature: Indices, weights: Floats, precision: Floats, shift: Floats
-) -> Posterior:
-    d, n = features.shape
-    root, site_root = np.empty(d), np.empty(n)
+    features: Floats,
+    term_of_feature: Indices,
+    weights: Floats,
+    precision: Floats,
+    shift: Floats,
+    out: Posterior,
+) -> None:
+    mean, variance, alpha, parts, pull, dof, _, root, inverse_factor, matrix, scaled = out
+    (d, n), site_root = features.shape, alpha
     for i in range(n):
         site_root[i] = math.sqrt(precision[i])
-    scaled = np.empty((d, n))
     for j in range(d):
         own = root[j] = math.sqrt(weights[term_of_feature[j]])
         for i in range(n):
             scaled[j, i] = own * features[j, i] * site_root[i]
-    matrix = np.zeros((d, d))
+    clear(matrix)
     add_gram(matrix, scaled, np.intp(0), n)
     for j in range(d):
         matrix[j, j] += 1.0
-    inverse_factor = invert(matrix)
+    invert(matrix, inverse_factor)
 
-    dof = np.zeros(len(weights))
-    squared_hat_trace = dot(matrix.ravel(), matrix.ravel())
+    squared_hat_trace = sum_of_squares(matrix)
     for j in range(d):
         dof[term_of_feature[j]] += 1 - matrix[j, j]
         squared_hat_trace += 1 - 2 * matrix[j, j]
         for k in range(d):  # from here on the matrix is the covariance of the coefficients
             matrix[j, k] *= root[j] * root[k]
-    covariance = np.dot(matrix, features, scaled)  # of each coefficient with each latent value
-    mean, variance, alpha = np.zeros(n), np.zeros(n), np.empty(n)
-    parts, pull = np.zeros((len(weights), n)), np.zeros((len(weights), n))
+    covariance = scaled  # of each coefficient with each latent value
+    multiply(covariance, matrix, features)
     for j in range(d):
         term, coefficient = term_of_feature[j], 0.0
         for i in range(n):
@@ -150,17 +172,22 @@ def _in_feature_space(
         add_scaled(mean, 1.0, parts[term])
     for i in range(n):
         alpha[i] = shift[i] - precision[i] * mean[i]
-    return Posterior(
-        mean, variance, alpha, parts, pull, dof, squared_hat_trace, root, inverse_factor
-    )
+    out.squared_hat_trace[0] = squared_hat_trace
 
 
-@compiled
-def condition(kernel: Kernel, weights: Floats, precision: Floats, shift: Floats) -> Posterior:
+@compiled_in_place
+def condition(
+    kernel: Kernel, weights: Floats, precision: Floats, shift: Floats, out: Posterior
+) -> None:
     """Combine the prior with Gaussian sites, at the cost of one factorisation."""
+    for sums in (out.mean, out.variance, out.alpha, out.dof):
+        clear(sums)
+    clear(out.parts)
+    clear(out.pull)
     if len(kernel.features):
-        return _in_feature_space(kernel.features, kernel.term_of_feature, weights, precision, shift)
-    return _in_sample_space(kernel.grams, weights, precision, shift)
+        _in_feature_space(kernel.features, kernel.term_of_feature, weights, precision, shift, out)
+    else:
+        _in_sample_space(kernel.grams, weights, precision, shift, out)
 
 
 @compiled
@@ -169,7 +196,8 @@ def quadratic_form(root: Floats, inverse_factor: Floats, vectors: Floats) -> Flo
     for i in range(len(vectors)):
         for j in range(len(root)):
             vectors[i, j] *= root[j]
-    whitened = products(vectors, inverse_factor)
+    whitened = np.empty(vectors.shape)
+    set_products(whitened, vectors, inverse_factor)
     out = np.empty(len(vectors))
     for i in range(len(vectors)):
         out[i] = dot(whitened[i], whitened[i])

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 
 _ROOT_HALF = math.sqrt(0.5)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -42,7 +42,7 @@ def log_cdf(z: float) -> float:
     return -0.5 * z * z - math.log(_ROOT_TWO_PI * _hazard(z))
 
 
-@compiled
+@compiled_in_place
 def match_moments(
     margin: Floats, spread: Floats, signs: Floats, noise: Floats, sites: Sites
 ) -> None:

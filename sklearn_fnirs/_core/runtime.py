@@ -32,7 +32,7 @@ _SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.p
 _CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"@compiled" in source))
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile ``function`` on first use and keep the result on disk."""
     if not JIT:
         return function
@@ -40,9 +40,17 @@ def compiled(function: Function) -> Function:
     # cache after the function, so a checksum in the name ties it to the whole core.
     function.__qualname__ += f"_{_CHECKSUM:08x}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def compiled_in_place(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so needs no reference counting.
+
+    On small problems the counting would take a fifth of the time.
+    """
+    return compiled(function, _nrt=False)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from sklearn_fnirs._core.evidence import Cavities, evidence_gradient
-from sklearn_fnirs._core.linalg import add_scaled, combine, dot, products, solve
+from sklearn_fnirs._core.linalg import add_scaled, clear, combine, dot, set_products, solve
 from sklearn_fnirs._core.posterior import Posterior
 from sklearn_fnirs._core.probit import Sites
-from sklearn_fnirs._core.runtime import Floats, compiled
+from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 
 # Log weights are measured from the value at which the kernel has unit variance.
 LOWEST, HIGHEST = math.log(1e-8), math.log(1e6)
@@ -34,28 +34,32 @@ def hyperprior_precision(n_linear: int, n_terms: int) -> Floats:
     return precision
 
 
-@compiled
+@compiled_in_place
 def quadratic_model(
-    posterior: Posterior, precision: Floats, hyperprior: Floats, log_weights: Floats
-) -> tuple[Floats, Floats, float]:
-    """Return the objective's slope and a positive definite curvature, with the sites held still.
+    posterior: Posterior,
+    precision: Floats,
+    hyperprior: Floats,
+    log_weights: Floats,
+    slope: Floats,
+    curvature: Floats,
+    weighted_pull: Floats,
+) -> float:
+    """Set the objective's slope and a positive definite curvature, with the sites held still.
 
-    The third value is the evidence's exact curvature when the weights grow together (under a
-    hyperprior, all but the bias).
+    ``weighted_pull`` is scratch space. Returns the evidence's exact curvature when the weights
+    grow together (under a hyperprior, all but the bias).
     """
     n_terms, dof = len(log_weights), posterior.dof
-    weighted_pull = np.empty(posterior.pull.shape)
     for g in range(n_terms):
         for i in range(len(precision)):
             weighted_pull[g, i] = 0.5 * precision[i] * posterior.pull[g, i]
     # The average of observed and expected information is cheap and never indefinite.
-    curvature = products(posterior.parts, weighted_pull)
-    slope = np.empty(n_terms)
+    set_products(curvature, posterior.parts, weighted_pull)
     evidence_gradient(posterior, slope)
 
     shrunk = hyperprior[-1, -1] > 0
     n_together = n_terms - shrunk
-    exact = -0.5 * (posterior.squared_hat_trace - shrunk * dof[-1] ** 2)
+    exact = -0.5 * (posterior.squared_hat_trace[0] - shrunk * dof[-1] ** 2)
     for g in range(n_together):
         exact -= slope[g]
         for h in range(n_together):
@@ -71,7 +75,7 @@ def quadratic_model(
         curvature[g, g] = own * (1 + 1e-9) + 1e-14
         add_scaled(curvature[g], 1.0, hyperprior[g])
         slope[g] -= dot(hyperprior[g], log_weights)
-    return slope, curvature, exact
+    return exact
 
 
 @compiled
@@ -92,13 +96,14 @@ def learn_curvature(curvature: Floats, step: Floats, fall_in_slope: Floats) -> N
         curvature[g, g] = abs(curvature[g, g]) * (1 + 1e-9)
 
 
-@compiled
-def newton_step(slope: Floats, curvature: Floats, log_weights: Floats, reach: float) -> Floats:
-    """Return the Newton step, no longer than ``reach`` and within the bounds.
+@compiled_in_place
+def newton_step(
+    slope: Floats, curvature: Floats, log_weights: Floats, reach: float, step: Floats
+) -> None:
+    """Set the Newton step, no longer than ``reach`` and within the bounds.
 
     A weight that presses against a bound is put on it and leaves the model: its slope becomes 0.
     """
-    step = np.empty(len(slope))
     for g in range(len(slope)):
         step[g] = slope[g]
         room = log_weights[g] - LOWEST if slope[g] < 0 else HIGHEST - log_weights[g]
@@ -113,16 +118,15 @@ def newton_step(slope: Floats, curvature: Floats, log_weights: Floats, reach: fl
     for g in range(len(step)):
         step[g] *= reach / longest
         step[g] = min(max(step[g], LOWEST - log_weights[g]), HIGHEST - log_weights[g])
-    return step
 
 
-@compiled
+@compiled_in_place
 def variance_exponent(posterior: Posterior, precision: Floats, cavities: Cavities) -> float:
     """Return the power of the kernel's scale with which the cavity variances grow.
 
     It is 1 for a diagonal kernel, and 0 when the data pin the latent values down.
     """
-    own, shared = 1e-300, -posterior.squared_hat_trace
+    own, shared = 1e-300, -posterior.squared_hat_trace[0]
     for i in range(len(precision)):
         leverage = precision[i] * posterior.variance[i]
         own += leverage / cavities.widening[i]
@@ -130,7 +134,7 @@ def variance_exponent(posterior: Posterior, precision: Floats, cavities: Cavitie
     return min(max(shared / own, 0.0), 1.0)
 
 
-@compiled
+@compiled_in_place
 def allow_for_sites(
     slope: Floats,
     curvature: Floats,
@@ -154,8 +158,7 @@ def allow_for_sites(
     ``pull`` and ``along`` are scratch space.
     """
     n_together = len(slope) - (hyperprior[-1, -1] > 0)
-    for i in range(len(counts)):
-        pull[i] = 0.0
+    clear(pull)
     dof_together = 1e-300
     for g in range(n_together):
         dof_together += posterior.dof[g]
@@ -188,7 +191,7 @@ def allow_for_sites(
             curvature[g, h] += factor * along[h]
 
 
-@compiled
+@compiled_in_place
 def carry_cavities(
     proposal: Floats,
     step: Floats,
@@ -196,19 +199,25 @@ def carry_cavities(
     cavities: Cavities,
     exponent: float,
     signs: Floats,
+    pull: Floats,
 ) -> None:
-    """Move the proposed margins and spreads to where the step will take them, to first order."""
+    """Move the proposed margins and spreads to where the step will take them, to first order.
+
+    ``pull`` is scratch space.
+    """
     n, growth, total_dof = len(signs), 0.0, 1e-300
     for g in range(len(step) - 1):
         growth += exponent * abs(posterior.dof[g]) * step[g]
         total_dof += abs(posterior.dof[g])
     growth /= total_dof
     stretch = math.expm1(growth)
+    clear(pull)
+    for g in range(len(step)):
+        add_scaled(pull, step[g], posterior.pull[g])
+    margin, spread = proposal[:n], proposal[n:]
     for i in range(n):
-        variance, spread = cavities.variance[i], proposal[n + i]
-        pull = 0.0
-        for g in range(len(step)):
-            pull += step[g] * posterior.pull[g, i]
-        drag = (cavities.slope[i] + 0.5 * cavities.mean[i] / spread) * variance * growth
-        proposal[i] += signs[i] * (pull * cavities.widening[i] - drag) / math.sqrt(spread)
-        proposal[n + i] += variance * stretch
+        drag = (cavities.slope[i] + 0.5 * cavities.mean[i] / spread[i]) * cavities.variance[i]
+        margin[i] += (
+            signs[i] * (pull[i] * cavities.widening[i] - drag * growth) / math.sqrt(spread[i])
+        )
+    add_scaled(spread, stretch, cavities.variance)

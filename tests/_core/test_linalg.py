@@ -9,14 +9,15 @@ from sklearn_fnirs._core.linalg import add_gram, add_products, invert
 def test_inverse_matches_numpy(n):
     matrix = np.cov(np.random.default_rng(0).normal(size=(n, n + 5))) + np.eye(n)
     inverse = np.tril(matrix)
-    factor = invert(inverse)
+    factor = np.empty((n, n))
+    invert(inverse, factor)
     assert_allclose(inverse, np.linalg.inv(matrix), atol=1e-12)
     assert_allclose(factor, np.linalg.inv(np.linalg.cholesky(matrix)), atol=1e-12)
 
 
 def test_an_indefinite_matrix_is_refused():
     with pytest.raises(ValueError, match="double precision"):
-        invert(np.diag([1.0, -1.0, 1.0]))
+        invert(np.diag([1.0, -1.0, 1.0]), np.empty((3, 3)))
 
 
 @pytest.mark.parametrize("n_rows", [1, 5])
