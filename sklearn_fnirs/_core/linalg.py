@@ -1,6 +1,7 @@
 """The BLAS and LAPACK routines that Numba does not expose, for row-major matrices."""
 
 import ctypes
+import math
 from typing import Any
 
 import llvmlite.binding
@@ -26,12 +27,13 @@ _dgemm = _bind("blas", "dgemm", 13)
 _dsyrk = _bind("blas", "dsyrk", 10)
 _dlauum = _bind("lapack", "dlauum", 5)
 _dpotrf = _bind("lapack", "dpotrf", 5)
-_dpotrs = _bind("lapack", "dpotrs", 8)
 _dtrtri = _bind("lapack", "dtrtri", 6)
 
 # Fortran takes everything by reference, and its upper triangle is our lower one.
 _UPPER, _PLAIN, _TRANSPOSED = (np.array([ord(letter)], np.uint8) for letter in "UNT")
 _ZERO, _ONE = np.zeros(1), np.ones(1)
+# Each call into OpenBLAS takes a lock that all threads share. Tiny matrices are not worth it.
+_TINY = 8
 _SMALL = 300  # below this size LAPACK's triangular inverse is slower than the loop here
 
 
@@ -111,6 +113,11 @@ def _mirror(matrix: Floats) -> None:
 @compiled_in_place
 def add_gram(out: Floats, a: Floats, start: Integer, stop: int) -> None:
     """Add the Gram matrix of ``a[:, start:stop]`` to the lower triangle of ``out``."""
+    if len(a) <= _TINY:
+        for i in range(len(a)):
+            for j in range(i + 1):
+                out[i, j] += dot(a[i, start:stop], a[j, start:stop])
+        return
     n = _reference(len(a))
     _dsyrk(
         _UPPER.ctypes, _TRANSPOSED.ctypes, n, _reference(stop - start), _ONE.ctypes,
@@ -137,6 +144,12 @@ def add_products(out: Floats, a: Floats, b: Floats, start: Integer, stop: int) -
 @compiled_in_place
 def multiply(out: Floats, a: Floats, b: Floats) -> None:
     """Set ``out`` to ``a @ b``."""
+    if len(a) <= _TINY:
+        clear(out)
+        for i in range(len(a)):
+            for k in range(len(b)):
+                add_scaled(out[i], a[i, k], b[k])
+        return
     width, inner = _reference(b.shape[1]), _reference(len(b))
     _dgemm(
         _PLAIN.ctypes, _PLAIN.ctypes, width, _reference(len(a)), inner, _ONE.ctypes,
@@ -153,8 +166,16 @@ def set_products(out: Floats, a: Floats, b: Floats) -> None:
 
 @compiled_in_place
 def _factorise(matrix: Floats) -> None:
-    n, info = _reference(len(matrix)), _reference(0)
-    _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info)
+    if len(matrix) <= _TINY:
+        for i in range(len(matrix)):
+            for j in range(i + 1):
+                rest = matrix[i, j] - dot(matrix[i, :j], matrix[j, :j])
+                matrix[i, j] = rest / matrix[j, j] if j < i else math.sqrt(max(rest, 0.0))
+            if not matrix[i, i] > 0:
+                break
+    else:
+        n = _reference(len(matrix))
+        _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, _reference(0))
     lowest = np.inf  # a failure leaves a pivot that is not positive
     for i in range(len(matrix)):
         lowest = min(lowest, matrix[i, i])
@@ -169,8 +190,11 @@ def _factorise(matrix: Floats) -> None:
 def solve(matrix: Floats, vector: Floats) -> None:
     """Overwrite ``vector`` with ``inv(matrix) @ vector``; the positive definite matrix is lost."""
     _factorise(matrix)
-    n = _reference(len(matrix))
-    _dpotrs(_UPPER.ctypes, n, _reference(1), matrix.ctypes, n, vector.ctypes, n, _reference(0))
+    for i in range(len(vector)):
+        vector[i] = (vector[i] - dot(matrix[i, :i], vector)) / matrix[i, i]
+    for i in range(len(vector) - 1, -1, -1):
+        vector[i] /= matrix[i, i]
+        add_scaled(vector, -vector[i], matrix[i, :i])
 
 
 @compiled_in_place
@@ -209,6 +233,12 @@ def invert(matrix: Floats, inverse_factor: Floats) -> None:
     else:
         _copy(matrix, inverse_factor)
         _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, inverse_factor.ctypes, n, info)
-    _copy(inverse_factor, matrix)
-    _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
+    if len(matrix) <= _TINY:
+        clear(matrix)
+        for k in range(len(matrix)):
+            for i in range(k + 1):
+                add_scaled(matrix[i], inverse_factor[k, i], inverse_factor[k, : i + 1])
+    else:
+        _copy(inverse_factor, matrix)
+        _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
     _mirror(matrix)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_fnirs._core.linalg import add_gram, add_products, invert
+from sklearn_fnirs._core.linalg import add_gram, add_products, invert, multiply, solve
 
 
 @pytest.mark.parametrize("n", [1, 3, 4, 9, 37, 310])
@@ -15,9 +15,23 @@ def test_inverse_matches_numpy(n):
     assert_allclose(factor, np.linalg.inv(np.linalg.cholesky(matrix)), atol=1e-12)
 
 
-def test_an_indefinite_matrix_is_refused():
+@pytest.mark.parametrize("n", [1, 8, 9, 45])
+def test_loops_and_blas_match_numpy_on_either_side_of_the_switch(n):
+    a = np.random.default_rng(0).normal(size=(n, n + 5))
+    gram, product, vector = np.eye(n), np.empty(a.shape), a[:, 0].copy()
+    full = np.eye(n) + a @ a.T
+    add_gram(gram, a, 0, n + 5)
+    assert_allclose(gram, np.tril(full), atol=1e-12)
+    multiply(product, full, a)
+    assert_allclose(product, full @ a, atol=1e-10)
+    solve(gram, vector)
+    assert_allclose(vector, np.linalg.solve(full, a[:, 0]), atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [3, 12])
+def test_an_indefinite_matrix_is_refused(n):
     with pytest.raises(ValueError, match="double precision"):
-        invert(np.diag([1.0, -1.0, 1.0]), np.empty((3, 3)))
+        invert(np.diag(np.where(np.arange(n) == 1, -1.0, 1.0)), np.empty((n, n)))
 
 
 @pytest.mark.parametrize("n_rows", [1, 5])
