@@ -62,7 +62,9 @@ def _residual_scale(state: Floats, proposal: Floats, say: Floats, scale: Floats)
 
 
 @compiled
-def _settle(problem: Problem, state: Floats, jointly: bool, tol: float, max_iter: int) -> Solution:
+def _settle(
+    problem: Problem, state: Floats, jointly: bool | np.bool_, tol: float, max_iter: int
+) -> Solution:
     """Iterate ``state`` to its fixed point: the sites alone, or ``jointly`` with the weights."""
     kernel, signs, counts, noise, start_weights, hyperprior = problem
     n, size, n_terms = len(signs), len(state), len(start_weights)
@@ -176,11 +178,12 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
     slope, curvature = np.empty(n_terms), np.empty((n_terms, n_terms))
     by_term = np.empty((n_terms, n))
     reach, steepest = search.LONGEST_STEP, 1e-2
+    jointly = np.bool_(False)  # Numba would compile once more for a literal
     while True:
         site_tol = max(1e-3 * min(steepest, 1.0), 1e-2 * tol)
         budget = min(max_iter - n_iter, _SETTLING_ITERATIONS)
         posterior, sites, cavities, precision, weights, used, _ = _settle(
-            problem, state, searching < 0, site_tol, budget
+            problem, state, jointly, site_tol, budget
         )
         n_iter += int(used)
         search.quadratic_model(

@@ -48,7 +48,7 @@ def compiled(function: Function, **options: Any) -> Function:
 def compiled_in_place(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting.
 
-    On small problems the counting would take a fifth of the time.
+    On small problems the counting is a noticeable part of a fit.
     """
     return compiled(function, _nrt=False)
 

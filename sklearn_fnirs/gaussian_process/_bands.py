@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.fft import dct, idct
 
+from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._validation import EpochShape, Floats, Indices, check_number
 
 
@@ -28,11 +29,7 @@ def band_columns(bands: Any, sfreq: Any, shape: EpochShape) -> list[Indices]:
 
 def to_bands(flat: Floats, columns: list[Indices], shape: EpochShape) -> Floats:
     """Return the cosine coefficients, band after band. A missing channel stays missing."""
-    courses = flat.reshape(-1, shape[1]).copy()
-    missing, times = np.isnan(courses), np.arange(shape[1])
-    for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
-        seen = ~missing[row]
-        courses[row] = np.interp(times, times[seen], courses[row, seen])
+    courses = interpolate_gaps(flat.reshape(-1, shape[1]))
     return dct(courses, norm="ortho").reshape(flat.shape).take(np.concatenate(columns), axis=1)
 
 

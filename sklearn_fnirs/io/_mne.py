@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._extras import import_optional
 from sklearn_fnirs._layouts import OPTODE_SPACING
 from sklearn_fnirs._validation import Floats
@@ -107,11 +108,9 @@ def to_raw(recording: Recording) -> Any:
 
 
 def bridge_gaps(data: Floats) -> Floats:
-    """Return a copy in which straight lines replace NaN."""
-    missing, filled = np.isnan(data), data.copy()
-    for row in np.flatnonzero(missing.any(axis=1)):
-        known = np.flatnonzero(~missing[row])
-        filled[row] = np.interp(range(data.shape[1]), known, data[row, known]) if len(known) else 1
+    """Return a copy without NaN: straight lines span the gaps, and an empty row becomes 1."""
+    filled = interpolate_gaps(data)
+    filled[np.isnan(data).all(axis=1)] = 1
     return filled
 
 

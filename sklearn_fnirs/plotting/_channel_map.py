@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 from sklearn_fnirs._layouts import channel_positions, flatten_positions
 from sklearn_fnirs._pipelines import fitted_steps
 from sklearn_fnirs._validation import Floats
+from sklearn_fnirs.io._recording import kind_of, pair_of
 from sklearn_fnirs.plotting._display import GREY, Display, channel_names, plain
 
 _MOST_NAMES = 120
@@ -149,8 +150,8 @@ class ChannelMapDisplay(Display):
 
 def _short_names(names: list[str]) -> list[str]:
     """Leave out what all names share: the chromophore, and the CH before a number."""
-    if len({name.rpartition(" ")[2] for name in names}) == 1:
-        names = [name.rpartition(" ")[0] or name for name in names]
+    if len({kind_of(name) for name in names}) == 1:
+        names = [pair_of(name) for name in names]
     return [re.sub(r" |(?<=\d)_(?=D\d)", "\n", re.sub(r"^CH(?=\d)", "", name)) for name in names]
 
 
