@@ -10,6 +10,6 @@ def import_optional(module: str, extra: str) -> Any:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise ImportError(
-            f"This feature needs {module.partition('.')[0]}. Install sklearn-fnirs with its "
-            f'"{extra}" extra: pip install ".[{extra}]" in the project folder.'
+            f"This feature needs {module.partition('.')[0]}, which the extra {extra!r} adds: "
+            f'pip install "sklearn-fnirs[{extra}]"'
         ) from error
