@@ -39,7 +39,8 @@ Label = Annotated[
     str | None, _option("The column of labels, or 'condition' for the events.", metavar="COLUMN")
 ]
 Marks = Annotated[
-    str | None, _option("Whether marks open and close blocks.", metavar="auto|onsets|pairs")
+    str | None,
+    _option("Whether marks also end blocks: onsets, pairs or stop:CODES.", metavar="RULE"),
 ]
 RejectAmplitude = Annotated[
     float | None, _option("Reject blocks above this peak-to-peak size, in µM.", metavar="SIZE")

@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 import shlex
@@ -87,24 +88,30 @@ def test_the_tutorial_runs_as_written():
     assert evaluation.startswith("SIMULATED")
     assert results("results")["above_chance"]
     assert len(pd.read_csv("results/blocks.csv")) == 24 * 6
-    assert re.search(r"new-subject +patient", one)
+    assert re.search(r"recording +patient", one)
     assert (pd.read_csv("checked/predictions.csv")["flags"] == "seen in training").all()
 
 
-def test_reading_options_arrive_and_header_names_reach_no_output():
+def test_reading_options_arrive_and_patients_names_reach_no_output():
     pytest.importorskip("mne")
-    write_nback_exports("study", 3, 3, random_state=0)
-    for path in Path("study").glob("*/*.csv"):
-        path.write_text(path.read_text().replace("Name,Simulated", "Name,Zzyzx"))
+    table = pd.read_csv(path := write_nback_exports("study", 3, 3, random_state=0))
+    table["file"] = table["Patient"] = "Zzyzx " + table["subject"]
+    table.to_csv(path, index=False)
+    for path in list(Path("study").glob("*/*.csv")):
+        renamed = Path("study", f"Zzyzx {path.parent.name}", f"Zzyzx {path.name}")
+        renamed.parent.mkdir(exist_ok=True)
+        renamed.write_text(path.read_text().replace("Name,Simulated", "Name,Zzyzx"))
     options = "--condition 2 --window 0:20 --baseline -5:0 --lowpass 0.5 --no-mean-correction"
-    output = run(f"evaluate study --out out --permutations 0 {options}").output
+    output = run(f"evaluate study --out out --permutations 2 {options}").output
     chosen = results("out")["recipe"]["preprocessing"]
     names = ("conditions", "window", "baseline", "lowpass", "mean_correction")
     assert [chosen[name] for name in names] == [["2"], [0, 20], [[-5, 0]], 0.5, False]
-    output += run("predict out study/sub-01 --out out --marks pairs").output
+    output += run("predict out 'study/Zzyzx sub-01' --out out --marks pairs").output
     assert "seen in training" in output
-    assert "Zzyzx" not in output
-    assert not any(b"Zzyzx" in path.read_bytes() for path in Path("out").glob("[!.]*"))
+    written = [path.read_bytes() for path in Path("out").rglob("*") if path.is_file()]
+    figures = re.findall(rb"base64,([^\"]+)", Path("out/report.html").read_bytes())
+    for content in [output.encode(), *written, *map(base64.b64decode, figures)]:
+        assert b"zzyzx" not in content.replace(b"\0", b"").lower()  # arrays hold text as UTF-32
 
 
 def test_analysis_options_arrive(small):

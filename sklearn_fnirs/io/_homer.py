@@ -23,7 +23,9 @@ def read_homer(table: TextTable) -> list[Recording]:
     titles, line = table.cells(table.header_index), table.header_index + 1
     times = {at: match for at, title in enumerate(titles) if (match := _TIME.fullmatch(title))}
     if len(times) != 1:
-        raise table.error(line, f"one column must be named 'time'; found {len(times)}")
+        raise table.error(
+            line, f"one column must be named 'time'; found {len(times)}. Export HRF, not HRF mean"
+        )
     ((time_column, time_title),) = times.items()
     # Conditions may stand in a row of their own, above the channels.
     above = table.cells(table.header_index - 1) if table.header_index else []

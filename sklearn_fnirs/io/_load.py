@@ -33,7 +33,8 @@ def load_study(
     source : path
         A participants table (CSV, TSV or XLSX) with columns ``subject``, ``file``, ``label`` and
         any covariates, or the folder that holds it; a BIDS folder; an MNE epochs file; or an
-        ``.npz``. One subject's recording, or folder of recordings, is a study without labels.
+        ``.npz``. One subject's recording, or folder of recordings, is a study without labels,
+        whose subject is called ``recording``.
     preprocessing : Preprocessing, optional
         By default the preset is inferred from the events.
     label : str, optional
@@ -98,5 +99,5 @@ def _find_roster(path: Path, label: str | None, classes: Sequence[str] | None) -
             )
         return runs
 
-    entry = Entry(path.resolve().name if path.is_dir() else path.stem, None, read_one_subject)
+    entry = Entry("recording", None, read_one_subject)  # the file may be named after the patient
     return Roster([entry], FROM_EVENTS if label == FROM_EVENTS else None)

@@ -28,13 +28,13 @@ def _mne(module: str = "mne") -> Any:
     return import_optional(module, "recordings")
 
 
-def _open(reader: Callable[..., Any], path: Path, what: str, **options: Any) -> Any:
+def _open(reader: Callable[..., Any], path: Path, what: str, advice: str, **options: Any) -> Any:
     try:
         return reader(path, preload=True, verbose="error", **options)
     except Exception as error:  # MNE fails in many ways, and its message may quote the header.
         safe = str(error).startswith(("Need one", "MNE does not support"))
         cause = str(error) if safe else type(error).__name__
-        raise ValueError(f"{path}: MNE cannot read it as {what} ({cause}).") from None
+        raise ValueError(f"{path}: MNE cannot read it as {what} ({cause}). {advice}") from None
 
 
 def _optodes(info: Any) -> Floats:
@@ -44,7 +44,8 @@ def _optodes(info: Any) -> Floats:
 def read_nirx(folder: Path) -> Recording:
     """Read a NIRx folder. Saturated samples become NaN."""
     reader = _mne().io.read_raw_nirx
-    raw = _open(reader, folder, "a NIRx recording", saturated="nan", encoding="latin-1")
+    advice = "Restore the folder as the device wrote it, or name its .snirf file if it has one."
+    raw = _open(reader, folder, "a NIRx recording", advice, saturated="nan", encoding="latin-1")
     # NIRx stores no durations, and MNE spells trigger 1 as "1.0".
     marks = [Event(float(a["onset"]), 0.0, f"{float(a['description']):g}") for a in raw.annotations]
     data, optodes = raw.get_data(), _optodes(raw.info)
@@ -55,7 +56,7 @@ def read_nirx(folder: Path) -> Recording:
 
 def read_epochs(path: Path) -> tuple[list[Recording], Any]:
     """Return each epoch of an MNE epochs file, and its table of metadata or None."""
-    epochs = _open(_mne().read_epochs, path, "epochs")
+    epochs = _open(_mne().read_epochs, path, "epochs", "Save them with Epochs.save.")
     types = np.array(epochs.get_channel_types())
     typed = np.isin(types, ["hbo", "hbr"])
     if not len(epochs) or any(kind in _LIGHT_TYPES.values() for kind in types):

@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sklearn_fnirs._validation import check_number, check_option
+from sklearn_fnirs.io._marks import check_marks
 from sklearn_fnirs.preprocessing._time import check_baseline, check_window
-
-MARKS = ("auto", "onsets", "pairs")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,9 @@ class Preprocessing:
         The conditions to keep. By default, all.
     chromophore : {"hbo", "hbr", "hbt", "both"}, optional
         By default HbO, or the only one recorded. ``"both"`` is HbO and HbR.
-    marks : {"auto", "onsets", "pairs"}, default="auto"
-        Whether each mark is an onset, or two marks of one code open and close a block.
+    marks : {"auto", "onsets", "pairs", "stop:CODES"}, default="auto"
+        Whether each mark is an onset, two marks of one code open and close a block, or the codes
+        named as in ``"stop:2,4"`` end the block before them.
     lowpass : float, optional
         Cut-off in Hz, in place of the preset's; 0 turns the filter off.
     mean_correction : bool, optional
@@ -65,7 +65,7 @@ class Preprocessing:
     def __post_init__(self) -> None:
         check_option("preset", self.preset, ["auto", "block", "event"])
         check_option("chromophore", self.chromophore, [None, "hbo", "hbr", "hbt", "both"])
-        check_option("marks", self.marks, MARKS)
+        check_marks(self.marks)
         check_option("mean_correction", self.mean_correction, [None, False, True])
         check_option("motion_correction", self.motion_correction, [False, True])
         check_option("reject_movement", self.reject_movement, [False, True])

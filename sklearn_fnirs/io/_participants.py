@@ -24,7 +24,9 @@ _NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+)(e[-+]?\d\d?)?", re.IGNORECASE)
 _PERSONAL = re.compile(
     r"(?<![a-z])((first|last|sur|fore|full|given|family|patient|vor|nach)?names?|initials|dob|born"
     r"|mrn|e_?mail|(tele)?phone|address|ssn)(?![a-z])|birth(?!_?(weight|order))|geburt"
+    r"|(patient|case|record|chart|hospital|insurance|nhs)_?(id|no|nr|number)(?![a-z])"
 )
+_FULL_NAME = re.compile(r"([^\W\d_]|['’.-]){2,}(,? ([^\W\d_]|['’.-]){2,})+")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,16 @@ def merge_spellings(values: Iterable[str], known: Iterable[str] = ()) -> dict[st
     ranked = sorted(counts, key=lambda value: (counts[value], value))
     chosen = {value.casefold().rstrip("."): value for value in [*ranked, *known]}
     return {value: chosen[value.casefold().rstrip(".")] for value in counts}
+
+
+def refuse_names(subjects: Iterable[str], path: Path) -> None:
+    """Refuse subjects that are listed by name, since every output shows what they are called."""
+    distinct = set(subjects)
+    if 2 * sum(bool(_FULL_NAME.fullmatch(subject)) for subject in distinct) > len(distinct):
+        raise ValueError(
+            f"{path}: the subjects seem to be people's names, and would appear in the results. "
+            "Give each a code such as S01, and move the names to a column 'name', which is ignored."
+        )
 
 
 def choose_label(columns: Iterable[str], label: str | None, optional: bool = False) -> str | None:
@@ -120,6 +132,7 @@ def make_roster(
         + [f"{path}, line {line}: no {column}. Fill it in, or remove the row." for line in empty]
     )
     subjects = merge_spellings(row[subject] for row in rows.values())
+    refuse_names(subjects, path)
     labels = merge_spellings((row[column] for row in rows.values() if column), classes or ())
     for spelling in (subjects, labels):
         roster.notes += [f"{a!r} was read as {b!r}." for a, b in spelling.items() if a != b]
@@ -180,7 +193,8 @@ def read_participants(
 def _read_cells(table: Path, cells: list[str]) -> list[Recording]:
     """Read what the ``file`` cells name: files, folders or patterns, relative to the table."""
     paths = []
-    for cell in (cell.replace("\\", "/") for cell in cells):
+    # Windows copies a path with backslashes, in quotation marks.
+    for cell in (cell.replace("\\", "/").replace('"', "") for cell in cells):
         parts = [cell] if (table.parent / cell).exists() else re.split(r" *[;|] *", cell)
         if not any(parts):
             raise ValueError(f"{table} names no file. Fill it in, or remove the row.")

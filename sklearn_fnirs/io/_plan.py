@@ -1,4 +1,4 @@
-"""Decide a cohort's recipe from the outlines of its recordings, and check each against it."""
+"""Decide a cohort's recipe from the outlines of its recordings."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs.io._blocks import PRESETS, infer_preset, is_rest, place_blocks
+from sklearn_fnirs.io._blocks import PRESETS, infer_preset, is_rest
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._participants import FROM_EVENTS, Entry
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import CHROMOPHORES, MICROMOLAR, UNSTATED, Recording, listing
 from sklearn_fnirs.io._signal import available_channels
 from sklearn_fnirs.preprocessing._time import within
-
-_UNIT_GAP = 300  # units differ by a thousand or more; subjects do not
-_CLASS_GAP = 20  # a path length is 30 mm or more; no illness does that to the median channel
 
 
 @dataclass(frozen=True)
@@ -163,63 +160,3 @@ def _choose_conditions(
     if left := [name for name in found if name not in kept]:
         notes.append(f"Left out as rest, rare or absent from a group: condition {listing(left)}.")
     return kept
-
-
-def compare_classes(outlines: Sequence[Outline]) -> list[str]:
-    """Return a problem if one class's haemoglobin is on another scale than another's."""
-    sizes: dict[str | None, list[float]] = {}
-    for outline in outlines:
-        if outline.amplitude > 0 and not outline.runs[0].is_light:
-            sizes.setdefault(outline.entry.label, []).append(outline.amplitude)
-    usual = {label: float(np.median(own)) for label, own in sizes.items() if len(own) > 1}
-    ranked = sorted(usual, key=usual.__getitem__)
-    if not ranked or (ratio := usual[ranked[-1]] / usual[ranked[0]]) < _CLASS_GAP:
-        return []
-    return [
-        f"The signals of the class {ranked[-1]!r} are {ratio:.3g} times those of {ranked[0]!r}. "
-        "Another unit or path length would pass for a diagnosis: export all subjects with the same."
-    ]
-
-
-def check(outline: Outline, recipe: Recipe) -> None:
-    """Refuse an entry that the recipe cannot be applied to."""
-    options, chromophore = recipe.preprocessing, str(recipe.preprocessing.chromophore)
-    montages: dict[str, dict[str, None]] = {}
-    for run in outline.runs:
-        if source_of(run) != recipe.source:
-            cause: str | None = f"the study is made of {SOURCES[recipe.source]}, and this is not."
-        elif options.min_coupling is not None and (not run.is_light or run.sfreq < 4):
-            cause = "min_coupling needs raw light sampled at 4 Hz or more. Leave the option out."
-        else:
-            cause = recipe.mismatch(acquisition_of(run), run.sfreq)
-        if cause:
-            raise ValueError(f"{run.path}: {cause}")
-        # Averages may come one file per chromophore; continuous runs must each be complete.
-        names = montages.setdefault(str(run.path) if run.condition is None else run.condition, {})
-        names |= dict.fromkeys(available_channels(run, chromophore))
-    path = outline.runs[0].path
-    for names in montages.values():
-        kinds = {name.split()[-1] for name in names}
-        if len(kinds) < (2 if chromophore == "both" else 1):
-            wanted = "hbo and hbr" if chromophore == "both" else chromophore
-            raise ValueError(f"{path}: it does not give {wanted}. Export that, or set chromophore.")
-        if cause := recipe.montage_mismatch(names):
-            raise ValueError(f"{path}: {cause}")
-    if recipe.acquisition["unit"] == UNSTATED and recipe.amplitude and outline.amplitude > 0:
-        ratio = outline.amplitude / recipe.amplitude
-        if not 1 / _UNIT_GAP < ratio < _UNIT_GAP:
-            raise ValueError(
-                f"{path}: its values are {ratio:.2g} times the study's, and no unit is stated. It "
-                "is probably in another unit: export all subjects in the same one."
-            )
-    blocks = [block for run in outline.runs for block in place_blocks(run, options)]
-    if not blocks:
-        raise ValueError(
-            f"{path}: it has no event of the conditions {listing(options.conditions or ())}; "
-            f"found: {listing(sorted(outline.conditions))}. Restore its marks, or remove its row."
-        )
-    if all(block.rejected not in (None, "movement") for block in blocks):
-        raise ValueError(
-            f"{path}: no block is usable: {listing(sorted({str(b.rejected) for b in blocks}))}. If "
-            "the file is complete, choose another preset, window or baseline."
-        )

@@ -6,18 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._validation import check_number, check_option
+from sklearn_fnirs._validation import check_number
 from sklearn_fnirs.io import _mne
 from sklearn_fnirs.io._hitachi import is_hitachi_header, join_exports, read_hitachi
 from sklearn_fnirs.io._homer import is_homer_header, read_homer
-from sklearn_fnirs.io._options import MARKS
-from sklearn_fnirs.io._recording import (
-    Event,
-    Recording,
-    listing,
-    pair_marks,
-    unpaired_mark,
-)
+from sklearn_fnirs.io._marks import blocks_of, check_marks, mostly_paired
+from sklearn_fnirs.io._recording import Recording, listing
 from sklearn_fnirs.io._sidecars import read_with_sidecars
 from sklearn_fnirs.io._snirf import read_snirf
 from sklearn_fnirs.io._text import TextTable, read_lines
@@ -35,9 +29,9 @@ def read_recording(
     path_or_paths : path or list of paths
         One file is read alone, with its channels in file order. A list or a folder of Hitachi
         exports is joined, in the order of probes and then HbO, HbR and HbT.
-    marks : {"auto", "onsets", "pairs"}, default="auto"
-        Whether each mark is an onset, or two marks of one code open and close a block. ``"auto"``
-        pairs the marks of a Hitachi export with ``StimType,STIM``, if they all pair up.
+    marks : {"auto", "onsets", "pairs", "stop:CODES"}, default="auto"
+        As in :class:`Preprocessing`. ``"auto"`` pairs the marks of a Hitachi export with
+        ``StimType,STIM``, if they all pair up, and otherwise returns every mark.
     ppf : float, default=6.0
         Partial path length factor that turns Hitachi's mM·mm into mol/L, with optodes 30 mm apart.
 
@@ -52,7 +46,7 @@ def read_recording(
     --------
     >>> raw = read_recording(["s1_MES_Probe1.csv", "s1_MES_Probe2.csv"])  # doctest: +SKIP
     """
-    check_option("marks", marks, MARKS)
+    check_marks(marks)
     check_number("ppf", ppf, 1e-3)
     paths = [path_or_paths] if isinstance(path_or_paths, str | Path) else path_or_paths
     recordings = read_runs([Path(path) for path in paths], sidecars=False)
@@ -65,18 +59,10 @@ def read_recording(
         )
     recording = _mne.in_micromolar(recordings[0], ppf)
     raw = _mne.to_raw(recording)
-    paired = recording.marks_pair_up and not unpaired_mark(recording.events)
-    if events := blocks_of(recording, marks, paired) + recording.movements:
+    if events := blocks_of(recording, marks, mostly_paired([recording])) + recording.movements:
         annotations = import_optional("mne", "recordings").Annotations(*zip(*events, strict=True))
         raw.set_annotations(annotations, emit_warning=False)
     return raw
-
-
-def blocks_of(recording: Recording, marks: str, paired: bool) -> tuple[Event, ...]:
-    """Return the events. ``paired`` says what ``"auto"`` does where the device announces pairs."""
-    if marks == "pairs" or (marks == "auto" and paired and recording.marks_pair_up):
-        return pair_marks(recording.events, recording.path)
-    return recording.events
 
 
 def find_table(path: Path) -> TextTable | None:
@@ -104,7 +90,8 @@ def read_runs(paths: Sequence[Path], *, sidecars: bool = True) -> list[Recording
         elif path in paths or _named_like_an_export(path):
             raise ValueError(
                 f"{path}: it is empty, cut off, or not SNIRF, a Hitachi export (columns Probe1, "
-                "CH1...) or a Homer block average (columns time, 1HRF HbO_1_1...)."
+                "CH1...) or a Homer block average (columns time, 1HRF HbO_1_1...). Convert other "
+                "recordings, such as .nirs, to SNIRF, and save other workbooks as .xlsx."
             )
         else:
             skipped = True

@@ -1,8 +1,8 @@
 """One run of one subject, whichever file it came from. It has no field for a name or a date."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -77,6 +77,13 @@ class Recording:
             return np.full(len(self.names), np.nan)
         return np.linalg.norm(self.optodes[:, 0] - self.optodes[:, 1], axis=1)
 
+    @property
+    def short_pairs(self) -> list[str]:
+        """The optode pairs that see only the scalp: under 10 mm apart, where most are far more."""
+        lengths = self.distances
+        short = (lengths > 0) & (lengths < min(0.01, np.median(np.nan_to_num(lengths)) / 2))
+        return list(dict.fromkeys(map(pair_of, compress(self.names, short))))
+
 
 def listing(items: Collection[Any], limit: int = 12) -> str:
     """Return the first few items as text."""
@@ -106,40 +113,6 @@ def spans(flags: NDArray[np.bool_], sfreq: float, name: str) -> tuple[Event, ...
     """Return one event for each stretch of flagged samples."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) / sfreq
     return tuple(Event(start, stop - start, name) for start, stop in edges.tolist())
-
-
-def _block_marks(events: tuple[Event, ...]) -> tuple[Event, ...]:
-    """Return the marks that should pair up."""
-    marks = [event for event in events if event.duration < SHORTEST_BLOCK]
-    counts = Counter(mark.name for mark in marks)
-    # Where every block is repeated, a code that occurs once is a signal, not half of a block.
-    if min((count for count in counts.values() if count > 1), default=0) >= 4:
-        marks = [mark for mark in marks if counts[mark.name] > 1]
-    return tuple(marks)
-
-
-def unpaired_mark(events: tuple[Event, ...]) -> Event | None:
-    """Return the first mark that the next one does not close."""
-    events = _block_marks(events)
-    for index in range(0, len(events), 2):
-        if index + 1 == len(events) or events[index].name != events[index + 1].name:
-            return events[index]
-    return None
-
-
-def pair_marks(events: tuple[Event, ...], path: Path) -> tuple[Event, ...]:
-    """Return the events, with a block in place of each pair of marks."""
-    if mark := unpaired_mark(events):
-        raise ValueError(
-            f"{path}: mark {mark.name} at {mark.onset:g} s opens a block that no mark closes. "
-            "Restore the missing mark or, if every mark is an onset, set marks to 'onsets'."
-        )
-    marks = _block_marks(events)
-    blocks = [
-        Event(start.onset, round(stop.onset - start.onset, 9), start.name)
-        for start, stop in zip(marks[::2], marks[1::2], strict=True)
-    ]
-    return tuple(sorted(blocks + list(set(events) - set(marks))))
 
 
 def regular_axis(times: Floats, data: Floats, path: Path) -> tuple[Floats, float]:

@@ -21,6 +21,8 @@ def available_channels(recording: Recording, chromophore: str) -> list[str]:
     for name in recording.names:
         own = set(CHROMOPHORES) if recording.is_light else {kind_of(name)} & set(CHROMOPHORES)
         kinds.setdefault(pair_of(name), set()).update(own)
+    for pair in recording.short_pairs:
+        del kinds[pair]
     wanted = ["hbo", "hbr"] if chromophore == "both" else [chromophore]
     return [
         f"{pair} {kind}"
@@ -48,7 +50,7 @@ def check_light(recording: Recording) -> None:
 
 def _haemoglobin(recording: Recording, options: Preprocessing) -> Recording:
     """Return concentrations, in which bad and flat channels are NaN."""
-    varies = np.fmax.reduce(recording.data, axis=1) > np.fmin.reduce(recording.data, axis=1)
+    varies = peak_to_peak(recording.data) > 0
     bads = recording.bads | set(np.array(recording.names)[~varies])
     if recording.is_light:
         bads |= set(np.array(recording.names)[recording.distances == 0])
@@ -96,10 +98,14 @@ def sample_at(data: Floats, times: Floats, targets: Floats) -> Floats:
     return np.where(beside, np.nan, spline(place))
 
 
+def peak_to_peak(data: Floats) -> Floats:
+    """Return the range of each time course's values; NaN if it has none."""
+    return np.fmax.reduce(data, axis=-1) - np.fmin.reduce(data, axis=-1)
+
+
 def too_large(epochs: Floats, limit: float | None) -> np.ndarray:
     """Return whether any channel's peak-to-peak amplitude exceeds the limit, for each epoch."""
-    spread = np.fmax.reduce(epochs, axis=-1) - np.fmin.reduce(epochs, axis=-1)
-    return (spread > (np.inf if limit is None else limit)).any(axis=-1)
+    return (peak_to_peak(epochs) > (np.inf if limit is None else limit)).any(axis=-1)
 
 
 def cut_epochs(recording: Recording, recipe: Recipe) -> Iterator[tuple[Block, Floats | None]]:

@@ -59,7 +59,7 @@ def test_window_and_baseline_options(files):
 def test_blocks_that_do_not_fit_are_listed_with_the_reason(files):
     events = {"a": [(at, 30, 1) for at in (2, 60, 120, 155, 215, 275)]}
     study = load_study(files.snirf("a.snirf", files.noise(1, 2900), events=events))
-    assert [block["rejected"] for block in study.quality["subjects"]["a"]["blocks"]] == [
+    assert [block["rejected"] for block in study.quality["subjects"]["recording"]["blocks"]] == [
         "less than half of the baseline is recorded",
         None,
         "less than 10 s of rest follows",

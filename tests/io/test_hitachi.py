@@ -48,16 +48,6 @@ def test_event_marks_are_onsets(shared):
     assert not raw.annotations.duration.any()
 
 
-def test_marks_can_be_overridden(files):
-    assert_allclose(read_recording(files.hitachi("a.csv")).annotations.duration, [30, 30])
-    assert len(read_recording(files.path("a.csv"), marks="onsets").annotations) == 4
-    event = files.hitachi("b.csv", StimType=["EVENT"])
-    assert len(read_recording(event).annotations) == 4
-    assert len(read_recording(event, marks="pairs").annotations) == 2
-    with pytest.raises(ValueError, match="mark 2 at 70 s opens a block that no mark closes"):
-        read_recording(files.hitachi("c.csv", marks={100: 1, 400: 1, 700: 2}), marks="pairs")
-
-
 def test_probes_and_chromophores_join_in_order_whatever_the_list(files):
     parts = {(probe, kind): files.noise() for probe in (1, 2) for kind in ("Oxy", "Deoxy")}
     paths = [files.hitachi(f"s/x_Probe{p}_{k}.csv", x, kind=k) for (p, k), x in parts.items()]
@@ -135,8 +125,3 @@ def test_raw_holds_no_identity(files, kind, name):
     assert raw.info["meas_date"] is None
     assert b"Zyxwv" not in pickle.dumps(raw)
     assert b"case-4711" not in pickle.dumps(raw)
-
-
-def test_a_lone_start_signal_does_not_turn_end_marks_into_onsets(files):
-    raw = read_recording(files.hitachi("a.csv", marks={5: 9, 100: 1, 400: 1, 700: 1, 1000: 1}))
-    assert_allclose(raw.annotations.duration, [0, 30, 30])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -34,18 +36,6 @@ def test_averages_are_aligned_by_time(files):
     )
 
 
-def test_conditions_in_a_row_above_comma_named_columns(files):
-    channels = ["HRF HbO,1,1", "HRF HbR,1,1"] * 2
-    rows = [[time, *(time * np.arange(1, 5))] for time in range(5)]
-    header = [["Exported HRF"], ["", "L", "L", "R", "R"], ["time", *channels]]
-    options = Preprocessing(
-        chromophore="hbr", baseline=(0, 2), window=(2, 4), mean_correction=False
-    )
-    study = load_study(files.text("a.txt", header + rows, "\t"), options)
-    assert study.condition.tolist() == ["L", "R"]
-    assert_allclose(study.X, [[[3, 5]], [[6, 10]]])
-
-
 def test_a_cut_off_average_is_named_and_shortens_nobody(files):
     paths = [
         files.homer(f"{k}.txt", files.noise(2, n), range(n)) for k, n in enumerate([9, 30, 30])
@@ -60,10 +50,20 @@ def test_options_without_effect_are_refused(files):
         load_study(path, Preprocessing(motion_correction=True))
 
 
-def test_a_class_in_another_unit_is_refused(files):
-    times, rows = np.arange(-2, 18, 0.5), [("subject", "file", "label")]
-    for n in range(4):  # 180 is a path length of 30 mm times 6
-        path = files.homer(f"{n}.txt", files.noise(3, 40) * 180 ** (n % 2), times)
-        rows.append((n, path.name, ("control", "patient")[n % 2]))
-    with pytest.raises(ValueError, match=r"'patient' are \d+ times those of 'control'"):
-        load_study(files.text("participants.csv", rows))
+def test_the_layout_that_homer3_writes(files):
+    """A title, a row of conditions, and cells of width 12 that each end with a tab."""
+    times = np.arange(-8, 40) / 3.90625
+    rows = [["", "L", "L", "R", "R"], ["time", *["HRF HbO,10,1", "HRF HbR,10,1"] * 2]]
+    rows += [[f"{time: .3f}", *(f"{time * k * 1e-6: .5e}" for k in range(1, 5))] for time in times]
+    lines = ["".join(f"{cell:>12}\t" for cell in row) for row in rows]
+    files.path("a_HRF.txt").write_text("\n".join(["a: Exported HRF data", *lines, ""]))
+    study = load_study(files.path("a_HRF.txt"), replace(AS_IS, chromophore="hbr"))
+    assert (study.condition.tolist(), study.ch_names) == (["L", "R"], ["S10_D1 hbr"])
+    assert_allclose(study.X[:, 0], np.outer([2e-6, 4e-6], times), rtol=1e-5)
+    assert_allclose(study.times, times, atol=1e-3)
+
+
+def test_window_and_baseline_apply_to_averages(files):
+    options = replace(AS_IS, baseline=(0, 2), window=(2, 4))
+    study = load_study(files.homer("a.txt", 2 * np.arange(5)[None], range(5)), options)
+    assert_allclose(study.X, [[[3, 5]]])

@@ -82,7 +82,7 @@ def test_channel_without_a_pulse_is_marked_bad(nirx):
     np.savetxt(folder / "x.wl1", light[::2].T)
     np.savetxt(folder / "x.wl2", light[1::2].T)
     study = load_study(folder, Preprocessing(min_coupling=0.7))
-    assert study.quality["subjects"]["run"]["bad_channels"] == ["S1_D2 hbo"]
+    assert study.quality["subjects"]["recording"]["bad_channels"] == ["S1_D2 hbo"]
 
 
 def test_light_that_is_not_positive_costs_only_its_channel_and_block(nirx):

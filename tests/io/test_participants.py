@@ -1,3 +1,4 @@
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -21,6 +22,7 @@ SAVED_AS = {
     .encode(),
     "decomposed accent": CLEAN.replace("ô", "o\u0302", 1).encode(),
     "backslashes": CLEAN.replace("/", "\\").encode(),
+    "copied path": CLEAN.replace("data/0.txt", '"""data\\0.txt"""').encode(),
     "other titles": CLEAN.replace("subject,file,label", "ID,Path,Diagnosis").encode(),
     "pattern": CLEAN.replace("0.txt", "0.*").replace(",,", ",n/a,").encode(),
 }
@@ -81,11 +83,20 @@ def test_ambiguous_tables_get_a_message(table, old, new, message):
 
 
 def test_columns_that_identify_people_are_left_out(files, table):
-    header = ("subject", "file", "Last name", "DateOfBirth", "who", "birth weight", "sex")
-    rows = [(n, f"data/{n}.txt", "Z", 1961, f"Z{n}", 3000 + n, "FM"[n % 2]) for n in range(6)]
+    header = (
+        "subject",
+        "file",
+        "Last name",
+        "DateOfBirth",
+        "who",
+        "birth weight",
+        "sex",
+        "Case no",
+    )
+    rows = [(n, f"data/{n}.txt", "Z", 1961, f"Z{n}", 3000 + n, "FM"[n % 2], n) for n in range(6)]
     study = load_study(files.text("t.csv", [header, *rows]))
     assert list(study.covariates) == ["birth_weight", "sex"]
-    assert study.quality["ignored_columns"][:3] == ["last_name", "dateofbirth", "who"]
+    assert study.quality["ignored_columns"][:4] == ["last_name", "dateofbirth", "who", "case_no"]
     assert study.y is None
 
 
@@ -114,3 +125,15 @@ def test_files_of_different_tasks_are_not_averaged_together(files, table):
     study = load_study(files.text("t.csv", [("subject", "file", "label", "task"), *rows]))
     assert study.condition.tolist() == ["easy/2", "hard/2"] * 2
     assert_array_equal(study.X, load_study(table).X)
+
+
+@pytest.mark.parametrize("names", [["Ann O'Zyxwv", "Zyxwv, Jörg"], ["山田 太郎", "Ann-Li Zyxwv"]])
+def test_subjects_listed_by_name_are_refused_without_repeating_it(files, table, names):
+    rows = [(name, f"data/{n}.txt") for n, name in enumerate(names)]
+    np.savez(files.path("a.npz"), X=np.ones((2, 1, 3)), sfreq=1, groups=names)
+    for path in files.text("t.csv", [("subject", "file"), *rows], ";"), files.path("a.npz"):
+        with pytest.raises(ValueError, match="people's names") as error:
+            load_study(path)
+        assert "Zyxwv" not in str(error.value)
+    rows = [("Control A", "data/0.txt"), ("patient 2", "data/1.txt"), ("sub-ab", "data/2.txt")]
+    assert len(load_study(files.text("t.csv", [("subject", "file"), *rows])).X) == 3
