@@ -1,10 +1,12 @@
 """Looking inside pipelines."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
@@ -30,6 +32,26 @@ def fitted_steps(estimator: Any) -> list[Any]:
             if hasattr(estimator, name):
                 return fitted_steps(getattr(estimator, name))
     return [estimator]
+
+
+def nested_estimators(value: Any) -> Iterator[Any]:
+    """Yield every estimator in ``value`` that fitting would change, a search's candidates too."""
+    if isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from nested_estimators(each)
+    elif hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
+        yield value
+        yield from nested_estimators(value.get_params(deep=False))
+
+
+def uses_labels(step: Any) -> bool:
+    """Whether ``step`` transforms, and fitting it selects features or needs the labels."""
+    return hasattr(step, "transform") and any(
+        isinstance(part, SelectorMixin)
+        or (hasattr(part, "__sklearn_tags__") and get_tags(part).target_tags.required)
+        for part in nested_estimators(step)
+        if hasattr(part, "transform")  # not the regressor inside an imputer
+    )
 
 
 def apply_step(step: Any, X: Any, metadata: Mapping[str, Any]) -> Any:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import StratifiedKFold, check_cv
 
 from sklearn_fnirs._core.pursuit import Flags, pursue, row_coordinates, separation
+from sklearn_fnirs._splitters import SubjectKFold, takes_groups
 from sklearn_fnirs._validation import Floats, Indices, check_number, encode_subjects
 
 
@@ -96,15 +97,13 @@ def make_folds(cv: Any, positive: Flags, groups: ArrayLike | None) -> list[tuple
     labels = (positive != positive[0]).astype(int)
     if isinstance(cv, Integral):
         check_number("cv", cv, 2, integer=True)
-        splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
         n_splits = min(int(cv), *_count_subjects(subjects, positive))
         # Shuffled, since cohorts tend to be listed site by site.
-        cv = splitter(n_splits, shuffle=True, random_state=0)
-    folds = [
-        (np.asarray(train), np.asarray(test))
-        for train, test in check_cv(cv).split(labels[:, None], labels, groups)
-        if len(test)
-    ]
+        shuffled = StratifiedKFold(n_splits, shuffle=True, random_state=0)
+        cv = shuffled if groups is None else SubjectKFold(n_splits)
+    cv = check_cv(cv)
+    splits = cv.split(labels[:, None], labels, groups if takes_groups(cv) else None)
+    folds = [(np.asarray(train), np.asarray(test)) for train, test in splits if len(test)]
     if not folds or len(set(labels[np.concatenate([test for _, test in folds])])) < 2:
         raise ValueError("cv must test samples of both classes.")
     for train, test in folds:

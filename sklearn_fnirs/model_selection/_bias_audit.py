@@ -235,7 +235,7 @@ def _per_class(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
     members = cohort.codes == labels[:, None]
     n_scored = (members & (calls != NO_RESULT)).sum(axis=1)
     columns = {
-        "n_subjects": [len(np.unique(cohort.subjects[rows])) for rows in members],
+        "n_subjects": cohort.subjects_per_class(),
         "n_samples": members.sum(axis=1),
         "n_no_result": members.sum(axis=1) - n_scored,
         "share": divide(n_scored, n_scored.sum()),

@@ -45,6 +45,10 @@ class Cohort:
         missing = np.isnan(self.X).reshape(len(self.X), self.X.shape[1] if per_channel else 1, -1)
         return ~np.asarray(missing.all(axis=2))
 
+    def subjects_per_class(self) -> Indices:
+        """Return the number of subjects who have a sample of each class."""
+        return np.bincount(np.unique([self.codes, self.subjects], axis=1)[0])
+
     def require_numbers(self, study: str) -> None:
         """Refuse images, for a study that works on the values itself."""
         if holds_images(self.X):

@@ -5,10 +5,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, check_cv
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold, check_cv
 
-from sklearn_fnirs._validation import Indices, check_option
+from sklearn_fnirs._splitters import SubjectKFold, takes_groups
+from sklearn_fnirs._validation import Indices, check_number, check_option
 from sklearn_fnirs.model_selection._cohort import Cohort
 from sklearn_fnirs.model_selection._estimators import seed_splitter
 from sklearn_fnirs.model_selection._split import (
@@ -33,16 +33,12 @@ class FoldMaker:
             if cohort.sites.max() == 0:
                 raise ValueError(f"cv={cv!r} needs two or more sites: pass them as strata=.")
             cv = PredefinedSplit(cohort.sites)
-        elif isinstance(cv, Integral) and cohort.groups is not None:
-            cv = StratifiedGroupKFold(cv)
-        self.cv = deepcopy(check_cv(cv, cohort.codes, classifier=True))
+        elif isinstance(cv, Integral):
+            cv = _stratified(int(cv), cohort)
+        self.cv = deepcopy(check_cv(cv))
         seed_splitter(self.cv, seed)
         self.cohort = cohort
-        # scikit-learn's own splitters warn when they get groups that they do not use.
-        ignores_groups = type(self.cv).__module__.startswith("sklearn.") and not (
-            get_routing_for_object(self.cv).consumes("split", ["groups"])
-        )
-        self.groups = None if ignores_groups else cohort.groups
+        self.groups = cohort.groups if takes_groups(self.cv) else None
         self.observed = self(cohort.codes)
         self._check(self.observed)
 
@@ -76,3 +72,16 @@ class FoldMaker:
                     "splitter such as LeavePairOut; to leave a site out, the others must hold "
                     "both classes."
                 )
+
+
+def _stratified(n_folds: int, cohort: Cohort) -> Any:
+    """Return a splitter of ``n_folds`` folds, or of as many as can each test every class."""
+    check_number("cv", n_folds, 2, integer=True)
+    counts = cohort.subjects_per_class()
+    if counts.min() < 2:
+        raise ValueError(
+            f"The class {cohort.classes.tolist()[counts.argmin()]!r} has only one subject. "
+            "Cross-validation needs at least two of every class: one to test and one to train on."
+        )
+    splitter = StratifiedKFold if cohort.groups is None else SubjectKFold
+    return splitter(min(n_folds, int(counts.min())))

@@ -44,7 +44,8 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     pos_label : label, optional
         The patients' class, needed unless the labels are 0/1, -1/1 or booleans.
     cv : int or splitter, default=5
-        The inner folds. A number gives stratified folds that keep subjects whole.
+        The inner folds. A number gives stratified folds that keep subjects whole, at most one for
+        each subject of the smaller class.
 
     Attributes
     ----------

@@ -218,7 +218,8 @@ def permutation_test(
         recognises sites does not pass.
     cv : splitter, int, list of splits or "leave-one-site-out", optional
         By default :class:`LeavePairOut`. A number gives stratified folds that keep subjects
-        whole. ``"leave-one-site-out"`` holds out each of the ``strata``.
+        whole, at most one for each subject of the smallest class. ``"leave-one-site-out"`` holds
+        out each of the ``strata``.
     scoring : str or callable, default="balanced_accuracy"
         A scikit-learn scorer or its name, or ``"sensitivity"``, ``"specificity"``, ``"ppv"``,
         ``"npv"`` or ``"opv"``. It is applied once, to the pooled predictions of all folds. An

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import clone
-from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils import get_tags
 
+from sklearn_fnirs._pipelines import uses_labels
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.model_selection._cohort import Cohort, as_epochs
 from sklearn_fnirs.model_selection._estimators import parts
@@ -29,19 +28,19 @@ class Variant(NamedTuple):
 
 def selection_outside(estimator: Any, cohort: Cohort) -> Variant:
     """Fit the pipeline's supervised transformers on all samples. Without any, add an ANOVA."""
-    estimator, names = clone(estimator), []
-    for pipeline in [part for part in parts(estimator).values() if hasattr(part, "steps")]:
-        supervised = [i for i, (_, step) in enumerate(pipeline.steps[:-1]) if _uses_labels(step)]
+    estimator = clone(estimator)
+    pipelines = {path: part for path, part in parts(estimator).items() if hasattr(part, "steps")}
+    for path, pipeline in pipelines.items():
+        supervised = [name for name, step in pipeline.steps[:-1] if uses_labels(step)]
         if not supervised:
             continue
-        route = GenericRoute(pipeline, cohort, per_channel=False)
+        route = GenericRoute(_with_earlier_steps(pipelines, path), cohort, per_channel=False)
         fitted = route.fit(0, np.flatnonzero(cohort.usable()), cohort.codes)
-        for index in supervised:
-            name, step = fitted.steps[index]
-            pipeline.steps[index] = name, FrozenEstimator(step)
-            names.append(type(step).__name__)
+        for name in supervised:
+            pipeline.set_params(**{name: FrozenEstimator(fitted[name])})
             _stop_tuning(estimator, name)
-        return Variant(estimator, cohort, f"{', '.join(names)} fitted on all samples")
+        names = ", ".join(type(fitted[name]).__name__ for name in supervised)
+        return Variant(estimator, cohort, f"{names} fitted on all samples")
 
     selector = AnovaTimeSelector().fit(cohort.X, cohort.codes)
     kept = np.reshape(selector.get_support(), cohort.X.shape[1:])
@@ -49,8 +48,19 @@ def selection_outside(estimator: Any, cohort: Cohort) -> Variant:
     return Variant(
         estimator,
         replace(cohort, X=cohort.X * kept),
-        "the pipeline selects nothing; an ANOVA (p < 0.05) on all samples was added",
+        "no step of the pipeline selects; an ANOVA (p < 0.05) on all samples was added",
     )
+
+
+def _with_earlier_steps(pipelines: dict[str, Any], path: str) -> Any:
+    """Return the pipeline at ``path``, led by the outer pipelines' steps that come before it."""
+    steps, kind = [], type(pipelines[path])
+    for outer_path, outer in pipelines.items():
+        if path.startswith(outer_path) and path != outer_path:
+            position = list(outer.named_steps).index(path.removeprefix(outer_path).split("__")[0])
+            steps += [step for _, step in outer.steps[:position]]
+            kind = kind if issubclass(kind, type(outer)) else type(outer)  # one may allow samplers
+    return kind([(f"earlier {i}", step) for i, step in enumerate(steps)] + pipelines[path].steps)
 
 
 def _stop_tuning(estimator: Any, step: str) -> None:
@@ -62,13 +72,6 @@ def _stop_tuning(estimator: Any, step: str) -> None:
                 for grid in ([grids] if isinstance(grids, Mapping) else grids)
             ]
             search.set_params(**{name: kept})
-
-
-def _uses_labels(step: Any) -> bool:
-    return hasattr(step, "transform") and any(
-        isinstance(part, SelectorMixin) or get_tags(part).target_tags.required
-        for part in parts(step).values()
-    )
 
 
 def candidates(estimator: Any, cohort: Cohort, param_grid: Any) -> list[Variant]:

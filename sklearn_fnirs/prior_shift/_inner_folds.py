@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object, process_routi
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_fnirs._core.calibration import deal_folds
+from sklearn_fnirs._splitters import takes_groups
 from sklearn_fnirs._validation import Floats, Indices, as_rows, take_rows
 
 
@@ -32,15 +33,9 @@ def fit_params(wrapper: Any, metadata: dict[str, Any]) -> dict[str, Any]:
     return given if weights is None else {**given, f"{prefix}sample_weight": weights}
 
 
-def _takes_groups(splitter: Any) -> bool:
-    if not hasattr(splitter, "get_metadata_routing"):
-        return hasattr(splitter, "split")
-    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
-
-
 def _searches_by_group(estimator: Any) -> bool:
     is_search = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-    return is_search and _takes_groups(getattr(estimator, "cv", None))
+    return is_search and takes_groups(getattr(estimator, "cv", None))
 
 
 def inner_splits(
@@ -52,7 +47,7 @@ def inner_splits(
         folds = deal_folds(codes, subjects, n_classes, cv)
         splits: Any = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(cv)]
     else:
-        splits = cv.split(X, codes, groups if _takes_groups(cv) else None)
+        splits = cv.split(X, codes, groups if takes_groups(cv) else None)
     rows = np.arange(len(codes))
     for train, test in splits:
         train, test = rows[train], rows[test]

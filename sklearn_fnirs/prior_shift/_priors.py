@@ -1,6 +1,5 @@
 """Class priors: as a user states them, and as a fitted estimator saw them."""
 
-from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -8,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.svm import SVC, NuSVC
-from sklearn.utils import get_tags
 from sklearn.utils.class_weight import compute_class_weight
 
 from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._pipelines import apply_step
+from sklearn_fnirs._pipelines import apply_step, nested_estimators, uses_labels
 from sklearn_fnirs._validation import Floats, positive_index
 
 
@@ -45,37 +42,18 @@ def read_prior(name: str, value: Any, classes: NDArray[Any], pos_label: Any) -> 
     return prior / prior.sum(dtype=np.float64)
 
 
-def _nested(value: Any) -> Iterator[Any]:
-    """Yield every estimator in ``value`` that fitting would change, a search's candidates too."""
-    if isinstance(value, list | tuple | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _nested(each)
-    elif hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
-        yield value
-        yield from _nested(value.get_params(deep=False))
-
-
 def learns_features_from_labels(estimator: Any) -> bool:
     """Say whether some transformer, at any depth, is a selector or needs the labels."""
-    parts = list(_nested(estimator))
+    parts = list(nested_estimators(estimator))
     # A classifier with a transform method counts only where it is used as a transformer.
     used = [part for part in parts if not _predicts(part)]
     used += [step for part in parts for _, step in getattr(part, "steps", [])[:-1]]
-    return any(
-        isinstance(part, SelectorMixin)
-        or (hasattr(part, "transform") and _tag_requires_labels(part))
-        for part in used
-    )
+    return any(map(uses_labels, used))
 
 
 def _predicts(part: Any) -> bool:
     # A stack shows predict only once it is fitted.
     return hasattr(part, "predict") or isinstance(part, ClassifierMixin)
-
-
-def _tag_requires_labels(part: Any) -> bool:
-    tagged = hasattr(part, "__sklearn_tags__") and not isinstance(part, FrozenEstimator)
-    return tagged and get_tags(part).target_tags.required
 
 
 def seen_prior(fitted: Any, X: Any, y: Any, weights: Floats, metadata: dict[str, Any]) -> Floats:
@@ -91,7 +69,7 @@ def seen_prior(fitted: Any, X: Any, y: Any, weights: Floats, metadata: dict[str,
         if stated is not None:
             return stated
         # Samplers leave no record of what they returned, so the steps up to the last are replayed.
-        while head and not any(_resamples(part) for part in _nested([head[-1], final])):
+        while head and not any(_resamples(part) for part in nested_estimators([head[-1], final])):
             head.pop()
         for step in head:
             if hasattr(step, "fit_resample"):
@@ -138,7 +116,7 @@ def _counted_prior(fitted: Any, X: Any, y: NDArray[Any], weights: Floats) -> Flo
         totals *= [drawn.get(k, n) / n for k, n in zip(classes, np.bincount(codes), strict=True)]
     elif not hasattr(fitted, "sampler") and any(
         _resamples(part) or (is_classifier(part) and getattr(part, "class_weight", None))
-        for part in _nested(fitted.get_params(deep=False))
+        for part in nested_estimators(fitted.get_params(deep=False))
         if hasattr(part, "__sklearn_tags__")
     ):
         raise ValueError(

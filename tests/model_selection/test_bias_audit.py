@@ -7,7 +7,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 from sklearn.pipeline import make_pipeline
 
+from sklearn_fnirs import AnovaTimeSelector, PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.model_selection import bias_audit
+from sklearn_fnirs.preprocessing import ConfoundRemover, EpochCropper
 
 Y = (np.arange(48) % 3 == 0).astype(int)
 X = np.random.default_rng(0).normal(size=(48, 200))
@@ -63,3 +65,18 @@ def test_confounding_with_site_is_flagged(confounded):
     audit = bias_audit(GaussianNB(), X, Y, strata=sites, cv=2, param_grid={}, random_state=0)
     assert ("confounded" in repr(audit)) == confounded
     assert audit.site_counts.sum().tolist() == [32, 16]
+
+
+def test_a_nested_selector_is_fitted_on_what_the_outer_steps_give_it():
+    earlier, inner = (
+        [EpochCropper((0, 30)), ConfoundRemover()],
+        [AnovaTimeSelector(), TemporalGPC()],
+    )
+    nested = make_pipeline(*earlier, PriorShiftCalibrator(make_pipeline(*inner), cv=None))
+    options = {"cv": 4, "param_grid": {}, "params": {"confounds": X[:, 0]}}
+    audit, flat = (
+        bias_audit(model, X.reshape(48, 4, 50), Y, scoring="roc_auc", **options)
+        for model in (nested, make_pipeline(*earlier, *inner))
+    )
+    assert audit.selection_outside == pytest.approx(flat.selection_outside)
+    assert audit.selection_outside > audit.honest + 0.1

@@ -66,3 +66,23 @@ def test_constant_predictions_still_meet_the_target(target, call):
 def test_bad_settings_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         OperatingPointClassifier(GaussianNB(), **options).fit(*cohort(np.random.default_rng(0), 20))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("n_controls", [3, 20])
+def test_a_tiny_class_gets_fewer_folds_and_a_lone_subject_is_named(rows, n_controls):
+    subjects = np.arange(3 + n_controls).repeat(rows)
+    X, groups = (
+        np.random.default_rng(0).normal(size=(len(subjects), 2)),
+        subjects if rows > 1 else None,
+    )
+
+    def threshold(n_cases, **options):
+        y = np.where(subjects < n_cases, "case", "control")
+        model = OperatingPointClassifier(RidgeClassifier(), sensitivity=0.8, pos_label="case")
+        return model.set_params(**options).fit(X, y, groups).threshold_
+
+    assert threshold(3) == threshold(3, cv=3)
+    with pytest.raises(ValueError, match="'case' has only one subject"):
+        threshold(1)
