@@ -1,5 +1,7 @@
 """The ``sklearn-fnirs`` command. Heavy imports wait until a command runs, so --help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -66,6 +68,7 @@ def _main(
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
+    atexit.register(gc.freeze)  # or Python's last collection walks all of SciPy and Numba
     # Redirected output on Windows lacks most scripts, and a label may be in any.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

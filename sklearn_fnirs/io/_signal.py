@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -103,9 +104,9 @@ def peak_to_peak(data: Floats) -> Floats:
     return np.fmax.reduce(data, axis=-1) - np.fmin.reduce(data, axis=-1)
 
 
-def too_large(epochs: Floats, limit: float | None) -> np.ndarray:
+def too_large(epochs: Floats, limit: float | None) -> Any:
     """Return whether any channel's peak-to-peak amplitude exceeds the limit, for each epoch."""
-    return (peak_to_peak(epochs) > (np.inf if limit is None else limit)).any(axis=-1)
+    return np.any(peak_to_peak(epochs) > (np.inf if limit is None else limit), axis=-1)
 
 
 def cut_epochs(recording: Recording, recipe: Recipe) -> Iterator[tuple[Block, Floats | None]]:

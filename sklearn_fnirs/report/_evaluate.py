@@ -14,13 +14,14 @@ from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.datasets._exports import NOTICE
 from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.io._table import column_key
-from sklearn_fnirs.report._analysis import Analysis, Progress, Runner, analyse
-from sklearn_fnirs.report._folder import open_folder, to_csv
-from sklearn_fnirs.report._html import render
+from sklearn_fnirs.report._analysis import Analysis, analyse
+from sklearn_fnirs.report._folder import open_folder
+from sklearn_fnirs.report._formats import to_csv
 from sklearn_fnirs.report._model import MODEL_FILE, StudyModel, describe_training
 from sklearn_fnirs.report._options import Options
 from sklearn_fnirs.report._plan import make_plan
 from sklearn_fnirs.report._results import make_results
+from sklearn_fnirs.report._runner import Progress, Runner
 from sklearn_fnirs.report._samples import read_design
 from sklearn_fnirs.report._summary import summarise
 from sklearn_fnirs.report._tables import AFTER, TABLES, make_tables
@@ -53,6 +54,8 @@ class Evaluation:
 
     def to_html(self) -> str:
         """Return the report."""
+        from sklearn_fnirs.report._html import render  # predict needs no matplotlib or Jinja
+
         return render(self.analysis, self.results, self.tables)
 
     def __repr__(self) -> str:

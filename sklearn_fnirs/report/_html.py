@@ -5,14 +5,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sklearn_fnirs.report import _wording as wording
 from sklearn_fnirs.report._analysis import Analysis
-from sklearn_fnirs.report._folder import to_json_values
+from sklearn_fnirs.report._figures import make_figures
+from sklearn_fnirs.report._formats import to_json_values
 from sklearn_fnirs.report._methods import CORRECTIONS, methods
 
 
 def render(analysis: Analysis, results: wording.Results, tables: dict[str, pd.DataFrame]) -> str:
     """Return the page. Every text is escaped, and the page needs no script and no other file."""
-    from sklearn_fnirs.report._figures import make_figures  # predict has no use for matplotlib
-
     environment = Environment(
         loader=PackageLoader("sklearn_fnirs.report"),
         autoescape=True,

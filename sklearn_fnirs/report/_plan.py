@@ -1,6 +1,7 @@
 """Which estimators, folds and permutations an evaluation uses."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 from sklearn.pipeline import make_pipeline
@@ -26,6 +27,7 @@ class Plan:
     design: Design
     cv: int | str | None
     why_these_folds: str
+    inner_folds: int  # on which a threshold is chosen
     permutations: int
     map_permutations: int
     correction: str
@@ -89,15 +91,33 @@ def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
         map_permutations = max(permutations, enough_for_fdr)
     correction = "fdr" if map_permutations >= enough_for_fdr else "max"
     coded = [name for name in options.confounds if name in samples.coded]
-    return Plan(
-        options,
-        design,
-        *_folds(options, samples),
-        permutations,
-        map_permutations,
-        correction,
-        coded,
+    cv, why = _folds(options, samples)
+    inner = min(5, _fewest_in_training(cv, samples))
+    if inner < 2 and (options.sensitivity or options.specificity):
+        raise ValueError(
+            f"With --folds {options.folds}, a fold trains on one subject of a class, too few to "
+            "choose a threshold. Use --folds pairs."
+        )
+    return Plan(options, design, cv, why, inner, permutations, map_permutations, correction, coded)
+
+
+def _fewest_in_training(cv: int | str | None, samples: Samples) -> int:
+    """Return the fewest subjects of one class that any fold trains on."""
+    if not isinstance(cv, str):
+        fewest = samples.fewest_subjects
+        return fewest - (ceil(fewest / cv) if cv else 1)
+    assert samples.sites is not None
+    count, site, name = min(
+        (len(set(samples.subjects[(samples.sites != site) & (samples.y == name)])), site, name)
+        for site in set(samples.sites.tolist())
+        for name in set(samples.y.tolist())
     )
+    if not count:
+        raise ValueError(
+            f"Every subject of the class {name!r} comes from the site {site!r}, so that site "
+            "cannot be left out. Choose other --folds."
+        )
+    return count
 
 
 def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:

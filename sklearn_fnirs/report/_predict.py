@@ -1,6 +1,5 @@
 """A saved model, applied to new recordings."""
 
-from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -10,29 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from sklearn import config_context
 
 from sklearn_fnirs.io import Study, load_study
 from sklearn_fnirs.metrics import diagnostic_report
-from sklearn_fnirs.report._analysis import Progress
-from sklearn_fnirs.report._folder import open_folder, to_csv, to_json_values
-from sklearn_fnirs.report._model import StudyModel, amplitudes, hash_subject, signatures
+from sklearn_fnirs.report._flags import SAME_SIGNALS, flag
+from sklearn_fnirs.report._folder import open_folder
+from sklearn_fnirs.report._formats import to_csv, to_json_values
+from sklearn_fnirs.report._model import StudyModel
 from sklearn_fnirs.report._options import check_fraction
-from sklearn_fnirs.report._prediction_text import (
-    AMPLITUDE,
-    CONFOUND,
-    MOSTLY_MISSING,
-    SAME_ID,
-    SAME_SIGNALS,
-    describe_prediction,
-)
+from sklearn_fnirs.report._prediction_text import describe_prediction
+from sklearn_fnirs.report._runner import Progress
 from sklearn_fnirs.report._samples import Samples, arrange
 from sklearn_fnirs.report._tables import NO_RESULT, measures_table
 
 FORMAT_VERSION = 1
 _TABLE_FILE = "predictions.csv"
-_FAR = 3  # times the training range
 # These say how files are read and which data are bad. All others shape the signal.
 _READING = ("marks", "reject_amplitude", "reject_movement", "min_coupling")
 
@@ -182,32 +174,7 @@ def _classify(
     table["result"] = np.where(usable, calls, NO_RESULT)
     for name in design.classes:
         table[f"probability[{name}]"] = np.where(usable, proba[:, classes.index(name)], np.nan)
-    names, raised = zip(*_flags(model, study, samples, usable), strict=True)
-    return table.assign(flags=["; ".join(np.array(names)[own]) for own in np.transpose(raised)])
-
-
-def _flags(
-    model: StudyModel, study: Study, samples: Samples, usable: NDArray[np.bool_]
-) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    training, marks = model.training, signatures(study.X)
-    nearest = cdist(marks, training["signatures"]).min(axis=1)
-    known_rows = nearest < 1e-5 * np.linalg.norm(marks, axis=1)
-    seen = np.isin(samples.subjects, study.groups[known_rows])
-    digests = [hash_subject(name, training["salt"]) for name in samples.subjects]
-    yield SAME_SIGNALS, seen
-    yield SAME_ID, np.isin(digests, training["subjects"]) & ~seen & usable
-    sizes, (smallest, largest) = amplitudes(samples.X), training["amplitudes"]
-    yield AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
-    yield (
-        MOSTLY_MISSING,
-        usable & (np.isnan(samples.X[:, training["observed"]]).mean(axis=1) >= 0.5),
-    )
-    if model.confounds:
-        values = samples.covariates[model.confounds]
-        unknown = values.isna()
-        for name, categories in model.estimator.estimator_[0].categories_.items():
-            unknown[name] = ~values[name].isin(categories)
-        yield CONFOUND, usable & unknown.any(axis=1).to_numpy()
+    return table.assign(flags=flag(model, study, samples, usable))
 
 
 def _estimate_shares(

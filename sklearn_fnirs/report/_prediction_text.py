@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from sklearn_fnirs.report._flags import ADVICE
 from sklearn_fnirs.report._options import ALPHA
 from sklearn_fnirs.report._summary import paragraphs
 from sklearn_fnirs.report._tables import NO_RESULT
@@ -15,21 +16,6 @@ from sklearn_fnirs.report._wording import (
     percent,
     pvalue,
 )
-
-SAME_SIGNALS = "seen in training"
-SAME_ID = "ID used in training"
-AMPLITUDE = "amplitude outside the training range"
-MOSTLY_MISSING = "half or more missing"
-CONFOUND = "confound missing or new"
-_ADVICE = {
-    SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves nothing. "
-    "They are left out of any score.",
-    SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
-    AMPLITUDE: "Check the unit, the export settings and the recording before using the result.",
-    MOSTLY_MISSING: "The result rests on little data.",
-    CONFOUND: "The value is empty, or a category that training did not have. Its effect could not "
-    "be removed, and may have changed the result.",
-}
 
 
 def describe_prediction(table: pd.DataFrame, results: Results) -> str:
@@ -53,7 +39,7 @@ def _parts(table: pd.DataFrame, results: Results) -> Iterator[str]:
     yield _meaning(results)
     if (table["result"] == NO_RESULT).any():
         yield "“No result” means that no channel was usable. It is not a negative result."
-    for flag, advice in _ADVICE.items():
+    for flag, advice in ADVICE.items():
         if count := table["flags"].str.contains(flag, regex=False).sum():
             yield f"Caution: {flag} ({count} of {len(table)}). {advice}"
     if shares := results["estimated_prevalence"]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sklearn_fnirs import __version__
 from sklearn_fnirs.report._analysis import Analysis
-from sklearn_fnirs.report._folder import to_json_values
+from sklearn_fnirs.report._formats import to_json_values
 from sklearn_fnirs.report._options import ALPHA
 from sklearn_fnirs.report._quality import compare_missingness, compare_protocols
 

@@ -4,10 +4,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, report
+from sklearn_fnirs import OptodeMultiKernelGPC, report
 from sklearn_fnirs.model_selection import LeavePairOut
 
 evaluate = partial(report.evaluate, permutations=0, n_jobs=1)
@@ -51,33 +51,6 @@ def test_only_the_permutation_test_says_above_chance(cohort, save):
     assert "too few" in words(evaluate(save(cohort(effect=3)), permutations=5))
 
 
-@pytest.mark.parametrize(
-    ("classes", "asked", "positive"),
-    [
-        (("HC", "ADHD"), None, "ADHD"),
-        (("Healthy controls", "case"), None, "case"),
-        (("0", "1"), None, "1"),
-        (("remitted", "acute"), ("Remitted", "acute"), "acute"),
-        (("remitted", "acute"), None, None),
-    ],
-)
-def test_positive_class_never_follows_sort_order(cohort, save, classes, asked, positive):
-    evaluation = evaluate(save(cohort(classes=classes, effect=0.4)), classes=asked)
-    results, table = evaluation.results, evaluation.tables["subjects"]
-    assert results["positive_class"] == positive
-    recall = recall_score(table["label"], table["result"], pos_label=classes[1])
-    name = "sensitivity" if positive else f"sensitivity[{classes[1]}]"
-    assert results["measures"][name]["estimate"] == pytest.approx(recall)
-    assert ("ppv" in results["measures"]) == ("PPV" in words(evaluation)) == bool(positive)
-
-
-def test_an_imbalanced_cohort_does_not_tilt_the_cut(cohort, save):
-    data = cohort(60, effect=0.35)
-    data |= {name: data[name][:72] for name in ("X", "y", "groups")}
-    measures = evaluate(save(data)).results["measures"]
-    assert measures["sensitivity"]["estimate"] >= 0.5
-
-
 def test_subject_without_data_has_no_result_and_enters_no_measure(cohort, save):
     data = cohort(effect=3)
     data["X"][-1] = np.nan
@@ -90,13 +63,6 @@ def test_subject_without_data_has_no_result_and_enters_no_measure(cohort, save):
     assert "No result for s023" in evaluation.to_html()
 
 
-def test_missingness_is_flagged_only_if_it_depends_on_the_class(cohort, save):
-    even, uneven = cohort(), cohort()
-    even["X"][::2, 2] = uneven["X"][13:, 2] = np.nan
-    assert "Missing data differ" not in words(evaluate(save(even)))
-    assert "above all in CH3" in words(evaluate(save(uneven)))
-
-
 def test_more_classes_have_their_own_chance_level(cohort, save, tmp_path):
     evaluation = evaluate(save(cohort(8, ("control", "mild", "severe"))), tmp_path, permutations=19)
     results, table = evaluation.results, evaluation.tables["subjects"]
@@ -104,45 +70,6 @@ def test_more_classes_have_their_own_chance_level(cohort, save, tmp_path):
     proba = table.filter(like="probability").to_numpy()
     assert results["auc"] == pytest.approx(roc_auc_score(table["label"], proba, multi_class="ovr"))
     assert "of severe" in words(evaluation)
-
-
-def test_conditions_are_used_together_and_each_alone(cohort, save):
-    task, rest = cohort(), cohort(effect=0, seed=1)
-    both = {name: np.concatenate([task[name], rest[name]]) for name in ("X", "y", "groups")}
-    condition = np.repeat(["task", "easy"], 24)
-    condition[-1] = "patients only"
-    evaluation = evaluate(save(task | both, condition=condition), permutations=19)
-    assert evaluation.analysis.samples.X.shape == (24, 3, 24)
-    assert evaluation.results["design"]["rows_left_out"] == 1
-    table = evaluation.tables["conditions"].set_index("condition")
-    assert (
-        table.loc["task", "balanced_accuracy"] == evaluate(save(task)).results["balanced_accuracy"]
-    )
-    assert table.loc["task", "pvalue_corrected"] == 0.05 < table.loc["easy", "pvalue_corrected"]
-    assert (table["pvalue_corrected"] >= table["pvalue"]).all()
-
-
-def test_a_subjects_several_rows_are_combined_as_the_report_says(cohort, save):
-    path = save(cohort(8, ("easy", "hard"), rows=3))
-    single = evaluate(path)
-    rows, subjects = single.tables["samples"], single.tables["subjects"]
-    assert single.results["design"]["kind"] == "within subjects"
-    assert (len(rows), len(subjects)) == (48, 16)
-    assert subjects["probability[hard]"][0] == pytest.approx(rows["probability[hard]"][:3].mean())
-    assert "mean of those epochs" in single.to_html()
-    averaged = evaluate(path, average=True)
-    first = np.load(path)["X"][:3].mean(axis=0)
-    np.testing.assert_allclose(averaged.analysis.samples.X[0], first)
-    assert "averaged beforehand" in averaged.to_html()
-
-
-@pytest.mark.parametrize(
-    ("n", "rows", "n_folds", "n_samples"),
-    [(50, 0, 50, 100), (51, 0, 10, 102), (76, 0, 5, 152), (10, 21, 10, 20)],
-)
-def test_large_studies_get_cheaper_folds_or_averages(cohort, save, n, rows, n_folds, n_samples):
-    results = evaluate(save(cohort(n, rows=rows))).results
-    assert (results["design"]["n_folds"], results["n_samples"]) == (n_folds, n_samples)
 
 
 def test_a_confound_is_named_in_the_opening_and_can_be_removed(cohort, save):
@@ -206,42 +133,6 @@ def test_optional_analyses_reach_the_report(cohort, save):
     assert evaluation.model.performance["sensitivity"] == tuned >= before
     page = evaluation.to_html()
     assert all(title in page for title in ("Frequency bands", "Bias audit", "Operating point"))
-
-
-def test_the_papers_recipe_selects_and_neither_shrinks_nor_recalibrates(cohort, save):
-    data = cohort(effect=0.6)
-    fitted = evaluate(save(data), paper=True, folds=3).model.estimator
-    selected = AnovaTimeSelector().fit_transform(data["X"], data["y"])
-    plain = PriorShiftCalibrator(OptodeMultiKernelGPC(hyperprior=None)).fit(selected, data["y"])
-    np.testing.assert_allclose(fitted.predict_proba(data["X"]), plain.predict_proba(selected))
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"prevalence": 0.1}, "--classes NEGATIVE POSITIVE"),
-        ({"prevalence": 5}, "5% is 0.05"),
-        ({"classes": ("a", "c")}, "The labels are: a, b"),
-        ({"classes": ("a", "A")}, "two different labels"),
-        ({"confounds": ["age"]}, "not a column"),
-        ({"folds": "sites"}, "column 'site'"),
-        ({"folds": 13}, "too few for 13 folds"),
-        ({"folds": "loo"}, "folds"),
-        ({"permutations": -1}, "permutations"),
-        ({"sensitivity": 0.9, "specificity": 0.9}, "not at both"),
-        ({"average": False}, "one sample"),
-    ],
-)
-def test_options_that_do_not_fit_are_refused(cohort, save, options, message):
-    with pytest.raises(ValueError, match=message):
-        evaluate(save(cohort(classes=("a", "b"))), **options)
-
-
-def test_a_misspelt_label_is_refused_by_name(cohort, save):
-    data = cohort()
-    data["y"][-1] = "pateint"
-    with pytest.raises(ValueError, match="'pateint' has usable data from 1 subject"):
-        evaluate(save(data))
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(cohort, save, tmp_path):

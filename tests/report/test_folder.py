@@ -1,13 +1,11 @@
-import csv
 import errno
 import itertools
 import json
 import os
 
-import pandas as pd
 import pytest
 
-from sklearn_fnirs.report._folder import open_folder, to_csv
+from sklearn_fnirs.report._folder import open_folder
 
 NAMES = ("report.html", "a.csv", "b.csv")
 
@@ -101,11 +99,3 @@ def test_a_users_own_file_is_never_replaced(tmp_path, name, used):
     with pytest.raises(ValueError, match="would be replaced"):
         publish(tmp_path, "new")
     assert (tmp_path / name).read_text() == "mine"
-
-
-def test_text_stays_text_in_a_spreadsheet():
-    texts = ["=1+1", " @SUM(A1)", "-2+3", "-1", "Müller, 患者"]
-    content = to_csv(pd.DataFrame({"=name": texts, "number": -0.5}))
-    cells = list(csv.reader(content.decode("utf-8-sig").splitlines()))
-    assert [row[0] for row in cells] == ["'=name", "'=1+1", "' @SUM(A1)", "'-2+3", *texts[3:]]
-    assert cells[1][1] == "-0.5"

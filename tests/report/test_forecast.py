@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from sklearn_fnirs.report import _analysis, _forecast, evaluate
+from sklearn_fnirs.report import _forecast, _runner, evaluate
 
 
 def test_compiling_does_not_count_as_permuting(monkeypatch):
@@ -20,8 +20,8 @@ def test_only_a_long_wait_is_announced():
 
 
 def test_the_wait_is_announced_first_and_changes_no_result(cohort, save, monkeypatch):
-    real = _analysis.time_one_permutation
-    monkeypatch.setattr(_analysis, "time_one_permutation", lambda study: 1 + real(study))
+    real = _runner.time_one_permutation
+    monkeypatch.setattr(_runner, "time_one_permutation", lambda study: 1 + real(study))
     said, path, options = [], save(cohort(6)), {"permutations": 100, "n_jobs": 1}
     timed = evaluate(path, notify=said.append, progress=lambda s, *_: said.append(s), **options)
     (at,) = [at for at, text in enumerate(said) if "about 5 minutes on 1 core," in text]

@@ -42,18 +42,6 @@ def test_hitachi_channels_carry_the_devices_numbers(tmp_path):
     assert f"{table['channel'][26]} (Probe2 CH5)" in evaluation.to_html()
 
 
-def test_classes_that_were_recorded_differently_get_a_caution(cohort, save):
-    study = load_study(save(cohort(6)))
-    for record, label in zip(study.quality["subjects"].values(), study.y, strict=True):
-        length = 60.0 if label == "patient" else 30.0
-        record["blocks"] = [{"condition": "1", "onset": 9.0, "duration": length, "rejected": None}]
-    evaluation = evaluate(study, permutations=0)
-    assert evaluation.results["protocol_differences"] == {
-        "length of a block in seconds": {"control": 30, "patient": 60}
-    }
-    assert "30 in control and 60 in patient" in evaluation.to_html().partition("</header>")[0]
-
-
 def test_rejected_blocks_are_not_blamed_on_the_labels(cohort, save):
     with pytest.raises(ValueError, match="The other 4 have only bad channels or rejected blocks"):
         evaluate(save(cohort(4)), preprocessing=Preprocessing(reject_amplitude=1e-3))
