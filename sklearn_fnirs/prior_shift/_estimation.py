@@ -1,27 +1,41 @@
 """The class priors of an unlabelled cohort, from a classifier's probabilities."""
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import softmax
 
 from sklearn_fnirs._validation import Floats
 
-_SMALLEST = 1e-9
 _N_DRAWS = 400
+_CELLS_AT_ONCE = 100_000  # a batch of draws stays in the processor's cache
+_TOLERANCE = 1e-10
 
 
 def _likeliest(proba: Floats, train_prior: Floats, weights: Floats) -> Floats:
-    """Return the prior that makes the cohort most likely; EM converges to the same, slowly."""
-    ratios, shares = proba / train_prior, weights / weights.sum()
+    """Return the prior that makes each of several cohorts most likely.
 
-    def loss(prior: Floats) -> tuple[float, Floats]:
-        # The sum stands in for the constraint: at the minimum the priors add up to 1.
-        likelihood = ratios @ prior
-        return prior.sum() - shares @ np.log(likelihood), 1 - (shares / likelihood) @ ratios
-
-    bounds, options = [(_SMALLEST, 1)] * len(train_prior), {"ftol": 1e-15, "gtol": 1e-10}
-    prior = minimize(loss, train_prior, jac=True, bounds=bounds, options=options).x
-    return prior / prior.sum()
+    ``proba`` is ``(n_cohorts, n_classes, n_samples)``. EM converges to the same priors, slowly.
+    This is a primal-dual interior-point search for the minimum of ``sum(prior) - mean log
+    likelihood`` over positive priors, where they add up to 1.
+    """
+    ratios, shares = proba / train_prior[:, None], weights / weights.sum(axis=1, keepdims=True)
+    prior = np.tile(train_prior, (len(proba), 1))
+    dual, identity = np.ones_like(prior), np.eye(len(train_prior))
+    for _ in range(200):
+        scaled = ratios / (prior[:, None] @ ratios)
+        weighted = scaled * shares[:, None]
+        gradient = 1 - weighted.sum(axis=2)
+        gap = (prior * dual).mean(axis=1, keepdims=True)
+        residual = np.abs(prior * (gradient - dual)).max(axis=1, keepdims=True)
+        if max(gap.max(), np.abs(gradient - dual).max()) < _TOLERANCE:
+            break
+        # The barrier falls no faster than the search follows it.
+        barrier = np.maximum(0.03 * np.maximum(gap, residual), 0.1 * _TOLERANCE) / prior
+        curvature = weighted @ scaled.mT + identity * (dual / prior)[:, None]
+        step = np.linalg.solve(curvature, (barrier - gradient)[..., None])[..., 0]
+        dual_step = barrier - dual * (1 + step / prior)
+        for values, change in (prior, step), (dual, dual_step):
+            values += change / np.maximum(1, (-change / values).max(axis=1, keepdims=True) / 0.97)
+    return prior / prior.sum(axis=1, keepdims=True)
 
 
 def estimate(proba: Floats, train_prior: Floats) -> Floats:
@@ -31,7 +45,7 @@ def estimate(proba: Floats, train_prior: Floats) -> Floats:
     """
     known = np.eye(len(train_prior))
     weights = np.concatenate([np.ones(len(proba)), train_prior])
-    return _likeliest(np.concatenate([proba, known]), train_prior, weights)
+    return _likeliest(np.hstack([proba.T, known])[None], train_prior, weights[None])[0]
 
 
 def prior_draws(
@@ -48,19 +62,15 @@ def prior_draws(
     design[:, :, 0], design[:, :, 1:] = log_proba - np.log(train_prior), np.eye(n_classes)
     centred = design - np.einsum("ik,ikp->ip", proba, design)[:, None]
     # The cohort stands in for the training set once it is weighted to the training prior.
-    as_trained = 1 / (proba @ (_likeliest(proba, train_prior, np.ones(n)) / train_prior))
+    prior = _likeliest(proba.T[None], train_prior, np.ones((1, n)))[0]
+    as_trained = 1 / (proba @ (prior / train_prior))
     weights = n_train * proba * (as_trained / as_trained.sum())[:, None]
     information = np.einsum("ik,ikp,ikq->pq", weights, centred, centred)
     information += np.diag([4.0] + [2.0] * n_classes)  # errors stay moderate where nothing is known
     errors = rng.multivariate_normal(np.zeros(n_classes + 1), np.linalg.inv(information), _N_DRAWS)
     errors[:, 0] = np.expm1(errors[:, 0])  # the slope keeps its sign
-    return np.array(
-        [
-            _likeliest(
-                softmax(log_proba + design @ error, axis=1),
-                train_prior,
-                rng.standard_exponential((n,)),
-            )
-            for error in errors
-        ]
-    )
+    draws, n_batches = [], min(_N_DRAWS, 1 + _N_DRAWS * proba.size // _CELLS_AT_ONCE)
+    for batch in np.array_split(errors, n_batches):
+        drawn = softmax(log_proba.T + np.tensordot(batch, design.T, 1), axis=1)
+        draws.append(_likeliest(drawn, train_prior, rng.standard_exponential((len(batch), n))))
+    return np.concatenate(draws)

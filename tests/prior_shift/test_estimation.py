@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 from sklearn_fnirs import PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs.prior_shift._estimation import _likeliest
 
 
 def cohort(counts, seed):
@@ -38,3 +40,16 @@ def test_the_interval_allows_for_a_small_training_set():
         assert low < 0.2 < high
         widths.append(high - low)
     assert widths[0] > 2 * widths[1]
+
+
+@pytest.mark.parametrize("sharpness", [0, 0.01, 1, 300])
+@pytest.mark.parametrize(("n_samples", "n_classes"), [(1, 2), (30, 2), (5, 6), (200, 4)])
+def test_no_class_could_raise_the_likelihood_of_any_draw(sharpness, n_samples, n_classes):
+    rng = np.random.default_rng(0)
+    train_prior = rng.dirichlet(np.ones(n_classes))
+    proba = softmax(sharpness * rng.normal(size=(200, n_classes, n_samples)), axis=1)
+    weights = rng.dirichlet(np.ones(n_samples), 200)
+    prior, ratios = _likeliest(proba, train_prior, weights), proba / train_prior[:, None]
+    # The likelihood is concave, so its slopes bound how far it is below its maximum.
+    slopes = (weights[:, None] * ratios / (prior[:, None] @ ratios)).sum(axis=2)
+    assert prior.min() > 0 and slopes.max() < 1 + 1e-8
