@@ -1,8 +1,8 @@
 """Regress age, sex or site out of every feature."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ _HOW_TO_PASS = (
     "True). scikit-learn's cross-validation passes nothing to predict: there, append the "
     "confounds to X and give their positions as ConfoundRemover(columns=...)."
 )
+_NUMBER_OR_DATE = re.compile(r"[-+.,/: T]*\d[-+.,/: T\d]*")
 
 
 class ConfoundRemover(EpochTransformer):
@@ -30,7 +31,7 @@ class ConfoundRemover(EpochTransformer):
     ----------
     categorical : sequence of str or int, optional
         Confounds that are categories although they are numbers, such as sites 1, 2 and 3: their
-        names, or their positions among the confounds. Text is always categorical.
+        names, or their positions among the confounds. Text is categorical, and dates are numbers.
     columns : sequence of int, optional
         Take the confounds from these columns of a 2-D ``X``, and drop them from the output. By
         default they come as the metadata ``confounds``, which ``fit`` and ``transform`` request.
@@ -64,11 +65,13 @@ class ConfoundRemover(EpochTransformer):
         declared = [] if self.categorical is None else list(self.categorical)
         if unknown := set(declared) - {*table.columns, *range(table.shape[1])}:
             raise ValueError(f"categorical names {unknown}; the confounds are {list(table)}.")
-        self.categories_ = {
-            name: list(column.dropna().unique())
-            for position, (name, column) in enumerate(table.items())
-            if name in declared or position in declared or not pd.api.types.is_numeric_dtype(column)
-        }
+        self.categories_ = {}
+        for position, (name, column) in enumerate(table.items()):
+            if name not in declared and position not in declared:
+                if pd.api.types.is_numeric_dtype(column):
+                    continue
+                refuse_numbers_as_text(column)
+            self.categories_[name] = list(column.dropna().unique())
         design = pd.DataFrame(self._encode(table))
         self.mean_ = design.mean().fillna(0).to_numpy()
         self.scale_ = design.std(ddof=0).where(design.max() > design.min(), np.inf).to_numpy()
@@ -104,10 +107,12 @@ class ConfoundRemover(EpochTransformer):
             if columns.ndim != 1 or not np.isin(columns, np.arange(-width, width)).all():
                 raise ValueError(f"columns must list positions below {width}, got {self.columns}.")
             X, confounds = np.delete(X, columns, axis=1), X[:, columns]
-        table = pd.DataFrame(index=range(len(X))) if confounds is None else pd.DataFrame(confounds)
+        table = (
+            pd.DataFrame(index=range(len(X))) if confounds is None else read_covariates(confounds)
+        )
         if len(table) != len(X):
             raise ValueError(f"X has {len(X)} samples but confounds has {len(table)} rows.")
-        return X, table.infer_objects()
+        return X, table
 
     def _encode(self, table: pd.DataFrame) -> Floats:
         """Return numbers and category indicators, with NaN for whatever is unknown."""
@@ -127,15 +132,50 @@ class ConfoundRemover(EpochTransformer):
         return np.nan_to_num((design - self.mean_) / self.scale_)
 
 
+def read_covariates(values: Any) -> pd.DataFrame:
+    """Return a table in which numbers are numeric, and dates and durations count days."""
+    table = pd.DataFrame(values).infer_objects()
+    for position, (_, column) in enumerate(table.items()):
+        if pd.api.types.infer_dtype(column) in ("date", "datetime", "datetime64"):
+            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        if column.dtype.kind == "m":
+            table.isetitem(position, column / pd.Timedelta(days=1))
+    return table
+
+
+def refuse_numbers_as_text(column: pd.Series) -> None:
+    """Refuse ages or dates that a stray word turned into text, and so into a category each."""
+    values = column.dropna().unique()
+    if (
+        not isinstance(column.dtype, pd.CategoricalDtype)
+        and len(values) > max(10, len(column) / 3)
+        and np.mean([bool(_NUMBER_OR_DATE.fullmatch(str(value))) for value in values]) > 0.5
+    ):
+        raise ValueError(
+            f"{column.name!r} holds numbers or dates as text, so each would be a category of its "
+            'own. Convert it with pandas.to_numeric or to_datetime (errors="coerce"), or, if they '
+            'are categories, with .astype("category").'
+        )
+
+
 def _regress(design: Floats, X: Floats) -> Floats:
-    """Return least-squares slopes: one solve per run of features that lack the same samples."""
-    observed = ~np.isnan(X)
-    coef = np.zeros((design.shape[1], X.shape[1]))
-    changes = np.flatnonzero((observed[:, 1:] != observed[:, :-1]).any(axis=0)) + 1
-    for start, stop in pairwise([0, *changes, X.shape[1]] if X.size else []):
-        rows, features = observed[:, start], slice(start, stop)
-        if rows.any():
-            known, values = design[rows], X[rows, features]
-            centred = (known - known.mean(axis=0)) * (np.ptp(known, axis=0) > 0)
-            coef[:, features] = np.linalg.pinv(centred, rcond=1e-10) @ (values - values.mean(0))
-    return coef
+    """Return least-squares slopes, each feature's from the samples in which it was observed."""
+    (n, width), missing = design.shape, np.isnan(X)
+    if not (X.size and width):
+        return np.zeros((width, X.shape[1]))
+    # Neighbouring features mostly lack the same samples, and then share their normal equations.
+    starts = np.concatenate([[True], (missing[:, 1:] != missing[:, :-1]).any(axis=0)])
+    seen, pattern = (~missing[:, starts]).T.astype(float), starts.cumsum() - 1
+    counts, sums = np.maximum(seen.sum(axis=1), 1), seen @ design
+    products = seen @ (design[:, :, None] * design[:, None]).reshape(n, -1)
+    means = sums / counts[:, None]
+    energy, axes = np.linalg.eigh(
+        products.reshape(-1, width, width) - sums[..., None] * means[:, None]
+    )
+    # The design is standardised, so less than this is a constant or a repeated regressor.
+    inverse = axes / np.where(energy > 1e-11 * n, energy, np.inf)[:, None] @ axes.mT
+    centred = np.where(missing, 0, X)
+    centred -= centred.sum(axis=0) / counts[pattern]
+    centred[missing] = 0
+    moments = design.T @ centred
+    return np.array([(inverse[pattern, j].T * moments).sum(axis=0) for j in range(width)])

@@ -101,3 +101,26 @@ def test_forgotten_or_wrong_confounds_are_not_silent():
     ]:
         with pytest.raises(ValueError, match=message):
             remover.transform(X, confounds)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda dates: dates,
+        lambda dates: dates.dt.date,
+        lambda dates: dates.dt.tz_localize("UTC"),
+        lambda dates: dates - dates.min(),
+    ],
+)
+def test_dates_and_durations_are_numbers(form):
+    days = TABLE["age"].round().where(np.arange(120) > 0)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    expected = ConfoundRemover().fit_transform(X, confounds=days)
+    assert_allclose(ConfoundRemover().fit_transform(X, confounds=form(dates)), expected)
+
+
+def test_numbers_as_text_are_refused_unless_they_are_declared_categories():
+    table = TABLE.assign(age=[*TABLE["age"].round(1).astype(str)[1:], "unknown"])
+    with pytest.raises(ValueError, match="'age' holds numbers or dates as text"):
+        ConfoundRemover().fit(X, confounds=table)
+    assert "age" in ConfoundRemover(categorical=["age"]).fit(X, confounds=table).categories_
