@@ -13,18 +13,18 @@ from scipy.stats import binomtest, mannwhitneyu
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
+from sklearn_fnirs import TemporalGPC
 from sklearn_fnirs.metrics import diagnostic_report
 from sklearn_fnirs.model_selection import (
     OperatingPointClassifier,
-    _accuracy_map,
-    _permutation_test,
     _prevalence,
+    _study,
     channel_accuracy_map,
     covariate_test,
     permutation_test,
     prevalence_study,
 )
-from sklearn_fnirs.model_selection._routes import GenericRoute
+from sklearn_fnirs.model_selection._routes import GenericRoute, choose_route
 
 N_PERMUTATIONS = 99
 
@@ -75,6 +75,11 @@ class NearestMeanRoute:
         return np.stack([1 - proba, proba], axis=2)
 
 
+def route_for(estimator, cohort, *, per_channel):
+    choose = NearestMeanRoute if isinstance(estimator, NearestMean) else choose_route
+    return choose(estimator, cohort, per_channel=per_channel)
+
+
 def cohort(rng, n_each=40, rows=1, n_features=10, effect=0.0, within=False):
     """Draw unit-variance features; a subject's rows correlate at 0.7."""
     subjects = np.repeat(np.arange(n_each if within else 2 * n_each), rows)
@@ -114,6 +119,22 @@ def permutations():
             "20 subjects, 2 conditions twice each": rejects(*within[:2], groups=within[2]),
             "a site effect, sites confounded with class": rejects(X, y, strata=site),
             "the same without `strata` (a mistake)": rejects(X, y),
+        }
+
+    rates(1000, simulate)
+
+
+def missing():
+    def simulate(rng, seed):
+        X, y, _ = cohort(rng, 24)
+        X = X.reshape(48, 2, 5)
+        X[(y == 1) & (rng.random(48) < 0.6), 0] = np.nan
+        options = {"cv": 4, "n_permutations": 39, "random_state": seed}
+        whole = permutation_test(TemporalGPC(), X[:, 0], y, **options)
+        channels = channel_accuracy_map(TemporalGPC(), X, y, **options)
+        return {
+            "24 + 24 subjects, 60% of the patients without data": whole.pvalue <= 0.05,
+            "map, a channel that 60% of those patients lack": channels.pvalue[0] <= 0.05,
         }
 
     rates(1000, simulate)
@@ -205,12 +226,12 @@ def operating_point():
 
 
 if __name__ == "__main__":
-    parts = [permutations, maps, prevalence, covariates, coverage, operating_point]
+    parts = [permutations, missing, maps, prevalence, covariates, coverage, operating_point]
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    for module in (_permutation_test, _accuracy_map, _prevalence):
-        mock.patch.object(module, "choose_route", NearestMeanRoute).start()
+    for module in (_study, _prevalence):
+        mock.patch.object(module, "choose_route", route_for).start()
     for name in parser.parse_args().parts or parts:
         print(f"\n{name}")
         parts[name]()

@@ -24,10 +24,11 @@ from sklearn_fnirs.model_selection._design import (
     max_statistic_pvalue,
     permutation_pvalue,
     permutations_for_fdr,
+    unevenly_missing,
 )
 from sklearn_fnirs.model_selection._estimators import nested_params, replace_params, seeded
 from sklearn_fnirs.model_selection._folds import FoldMaker
-from sklearn_fnirs.model_selection._routes import choose_route, response_method
+from sklearn_fnirs.model_selection._routes import response_method
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
 from sklearn_fnirs.model_selection._scoring import PooledScorer
 from sklearn_fnirs.model_selection._study import CrossValidation, run_study
@@ -93,7 +94,7 @@ class AccuracyMap:
         The level.
     correction : str
         ``"fdr"`` or ``"max"``.
-    proba_label, scoring, scheme, n_labellings, notes, random_state
+    classes, proba_label, scoring, scheme, n_labellings, notes, random_state
         As in :class:`PermutationResult`.
     """
 
@@ -108,6 +109,7 @@ class AccuracyMap:
     ch_names: list[Any]
     alpha: float
     correction: str
+    classes: NDArray[Any]
     proba_label: Any
     scoring: str
     scheme: str
@@ -130,14 +132,16 @@ class AccuracyMap:
         Parameters
         ----------
         channels : array-like
-            The region: channel names, positions from 0, or a mask.
+            The region: channel names, a mask, or positions from 0 unless the names are numbers.
         """
         region = np.atleast_1d(channels)
         positions = np.arange(len(self.accuracy))
         if region.dtype == bool and region.shape == positions.shape:
             inside = region
         else:
-            known = positions.tolist() if region.dtype.kind in "iu" else self.ch_names
+            numbered = np.asarray(self.ch_names).dtype.kind in "iu"
+            by_position = region.dtype.kind in "iu" and not numbered
+            known = positions.tolist() if by_position else self.ch_names
             if region.dtype == bool or not set(region.tolist()) <= set(known):
                 raise ValueError(
                     f"The region must be a mask of length {len(positions)}, positions from 0 or "
@@ -202,7 +206,8 @@ def channel_accuracy_map(
         Fitted on one channel at a time.
     X : array-like of shape (n_samples, n_channels, n_times)
         The samples, MNE ``Epochs``, or flat data with ``epoch_shape``. A sample that is all NaN
-        in a channel has no result there.
+        in a channel has no result there. A channel that one class lacks more often than another
+        is permuted apart, among the samples that have it.
     y : array-like of shape (n_samples,)
         The labels.
     alpha : float, default=0.05
@@ -255,19 +260,24 @@ def channel_accuracy_map(
     method = response_method(model)
     scorer = PooledScorer(scoring, cohort.classes, pos_label, method)
     folds = FoldMaker(cv, cohort, seed)
-    route = choose_route(model, cohort, per_channel=True)
-    usable = cohort.usable(per_channel=True)
+
+    def analysis_of(channels: slice) -> CrossValidation:
+        part = replace(cohort, X=cohort.X[:, channels])
+        return CrossValidation(model, part, folds, scorer, per_channel=True)
+
+    analysis = analysis_of(slice(None))
     accuracy, (scores, calls), null, design, notes = run_study(
         "channel_accuracy_map",
-        CrossValidation(route, folds, scorer, usable),
+        analysis,
         estimator,
         n_permutations=n_permutations,
-        level=alpha / usable.any(axis=0).sum() if correction == "fdr" else alpha,
+        level=alpha / analysis.usable.any(axis=0).sum() if correction == "fdr" else alpha,
         goal="a lone channel to pass the correction",
         seed=seed,
         n_jobs=n_jobs,
         checkpoint=checkpoint,
         progress=progress,
+        apart={each: analysis_of(slice(each, each + 1)) for each in unevenly_missing(cohort)},
     )
     pvalue = permutation_pvalue(accuracy, null)
     tested = ~np.isnan(pvalue)
@@ -288,6 +298,7 @@ def channel_accuracy_map(
         ch_names=names,
         alpha=alpha,
         correction=correction,
+        classes=cohort.classes,
         proba_label=cohort.classes.tolist()[reported],
         scoring=scorer.name,
         scheme=design.scheme,

@@ -16,15 +16,12 @@ from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection import _shortcuts as shortcuts
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, open_checkpoint, resolve_seed
 from sklearn_fnirs.model_selection._cohort import Cohort, read_cohort
+from sklearn_fnirs.model_selection._cost import refuse_absurd_job
 from sklearn_fnirs.model_selection._covariates import CovariateResult, covariate_test
 from sklearn_fnirs.model_selection._estimators import seeded
 from sklearn_fnirs.model_selection._folds import FoldMaker
-from sklearn_fnirs.model_selection._routes import Predictions, choose_route, response_method
-from sklearn_fnirs.model_selection._scheduler import (
-    ProgressOption,
-    refuse_absurd_job,
-    run_tasks,
-)
+from sklearn_fnirs.model_selection._routes import Predictions, response_method
+from sklearn_fnirs.model_selection._scheduler import ProgressOption, run_tasks
 from sklearn_fnirs.model_selection._scoring import PooledScorer
 from sklearn_fnirs.model_selection._split import Folds
 from sklearn_fnirs.model_selection._study import CrossValidation, study_settings
@@ -157,15 +154,9 @@ def bias_audit(
     scorer = PooledScorer(scoring, cohort.classes, pos_label, response_method(model))
     folds = FoldMaker(cv, cohort, seed)
     candidates = shortcuts.candidates(model, cohort, param_grid)
-    route = choose_route(model, cohort, per_channel=False)
-    analysis = CrossValidation(route, folds, scorer, cohort.usable())
-    refuse_absurd_job(
-        (len(candidates) + 3) * analysis.n_fits,
-        len(candidates),
-        compiled=route.releases_gil,
-        n_jobs=n_jobs,
-        advice="Ask for a smaller param_grid or fewer folds",
-    )
+    analysis = CrossValidation(model, cohort, folds, scorer)
+    advice = "Ask for a smaller param_grid or fewer folds"
+    refuse_absurd_job(model, analysis, len(candidates) + 3, n_jobs=n_jobs, advice=advice)
     settings = {**study_settings("bias_audit", cohort, estimator), **analysis.settings}
     settings["param_grid"] = param_grid
     restored_filters = warnings.catch_warnings()  # threads that silence warnings can lose them
@@ -184,7 +175,7 @@ def bias_audit(
             len(jobs),
             honest,
             title="Bias audit",
-            prefer_threads=route.releases_gil,
+            prefer_threads=analysis.compiled,
             n_jobs=n_jobs,
             progress=progress,
             checkpoint=store,
@@ -225,9 +216,8 @@ class _Mistakes:
         variant, folds = self.jobs[index]
         cohort = shortcuts.windowed(variant)
         with warnings.catch_warnings(action="ignore"):  # about the columns that we zeroed
-            route = choose_route(variant.estimator, cohort, per_channel=False)
             maker = FoldMaker(folds, cohort, self.seed)
-            return CrossValidation(route, maker, self.scorer, cohort.usable()).observe()[0]
+            return CrossValidation(variant.estimator, cohort, maker, self.scorer).observe()[0]
 
 
 def _per_class(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:

@@ -11,11 +11,11 @@ from sklearn_fnirs._validation import Floats, check_number
 from sklearn_fnirs.model_selection._checkpoint import resolve_seed
 from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._design import max_statistic_pvalue, permutation_pvalue
-from sklearn_fnirs.model_selection._discriminant import DiscriminantRoute
+from sklearn_fnirs.model_selection._discriminant import Discriminants
 from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
-from sklearn_fnirs.model_selection._scoring import PooledScorer
-from sklearn_fnirs.model_selection._study import CrossValidation, run_study
+from sklearn_fnirs.model_selection._study import run_study
+from sklearn_fnirs.preprocessing._confounds import read_covariates, refuse_numbers_as_text
 
 TOGETHER = "all together"
 _MAX_COLUMNS = 100
@@ -79,7 +79,7 @@ def covariate_test(
     Parameters
     ----------
     covariates : DataFrame, dict or array-like of shape (n_samples, n_covariates)
-        Numbers such as age, and text or categories such as sex and site. Pass numbered sites as
+        Numbers and dates, and text or categories such as sex and site. Pass numbered sites as
         text or categories. A missing value counts as an average one.
     y : array-like of shape (n_samples,)
         The labels.
@@ -93,7 +93,7 @@ def covariate_test(
     CovariateResult
     """
     check_number("alpha", alpha, 1e-9, 1)
-    frame = pd.DataFrame(covariates).infer_objects()
+    frame = read_covariates(covariates)
     if frame.empty or len(frame) != np.size(y):
         raise ValueError(f"covariates has shape {frame.shape}; it needs a row for each label.")
     names = [str(name) for name in frame]
@@ -105,18 +105,10 @@ def covariate_test(
             f"{_MAX_COLUMNS}. Leave out {names[np.argmax(widths)]!r}, or make it numeric."
         )
     cohort = read_cohort(np.hstack(blocks), y, groups, strata, None)
-    columns = np.arange(sum(widths))
-    subsets = [columns, *np.split(columns, np.cumsum(widths)[:-1])]
     seed = resolve_seed(random_state, None)
-    analysis = CrossValidation(
-        DiscriminantRoute(cohort.X, len(cohort.classes), subsets),
-        FoldMaker(cv, cohort, seed),
-        PooledScorer("balanced_accuracy", cohort.classes, None, "predict_proba"),
-        np.ones((len(frame), len(subsets)), dtype=bool),
-    )
     scores, _, null, design, notes = run_study(
         "covariate_test",
-        analysis,
+        Discriminants(FoldMaker(cv, cohort, seed), widths),
         None,
         n_permutations=n_permutations,
         level=alpha,
@@ -148,6 +140,7 @@ def _encode(column: pd.Series) -> Floats:
     if pd.api.types.is_numeric_dtype(column):
         values = column.astype(float).replace([np.inf, -np.inf], np.nan)
         return ((values - values.mean()) / (values.std() or 1)).fillna(0).to_numpy()[:, None]
+    refuse_numbers_as_text(column)
     indicators = pd.get_dummies(column, dtype=float)
     # A category that occurs once, such as a name, can never be learned.
     indicators = indicators.loc[column.notna().to_numpy(), indicators.sum() > 1]

@@ -4,6 +4,7 @@ from math import factorial, log, prod
 
 import numpy as np
 from scipy.special import gammaln
+from scipy.stats import chi2_contingency
 
 from sklearn_fnirs._validation import Floats, Indices
 from sklearn_fnirs.model_selection._cohort import Cohort
@@ -33,11 +34,15 @@ class PermutationDesign:
                 )
         if cohort.strata is not None:
             self.scheme += ", within strata"
-        self.blocks = np.unique(blocks, return_inverse=True)[1]
+        # Units without data trade labels only with each other. Otherwise, where one class lacks
+        # more, permuted scores would come from better balanced samples and scatter too little.
+        has_data = np.bincount(self.unit_of, cohort.usable()[:, 0]) > 0
+        self.blocks = np.unique(2 * blocks + has_data, return_inverse=True)[1]
         self.by_block = np.argsort(self.blocks, kind="stable")
 
         counts = np.zeros((self.blocks.max() + 1, len(cohort.classes)), dtype=int)
         np.add.at(counts, (self.blocks, self.labels), 1)
+        counts = counts[np.unique(self.blocks[has_data])]
         log_count = gammaln(counts.sum(axis=1) + 1).sum() - gammaln(counts + 1).sum()
         self.n_labellings = float(np.rint(np.exp(log_count))) if log_count < log(1e300) else np.inf
         # Swapping the names of classes with equal counts gives a labelling that scores the same.
@@ -74,6 +79,21 @@ class PermutationDesign:
                 f"p <= {level:.2g}. Use n_permutations={needed} or more."
             )
         return notes
+
+
+def unevenly_missing(cohort: Cohort) -> list[int]:
+    """Return the channels that some classes lack more often than shared permutations allow for."""
+    present = cohort.usable()[:, 0]
+    usable = cohort.usable(per_channel=True)[present]
+    members = np.eye(len(cohort.classes))[:, cohort.codes[present]]
+    tables = np.stack([members @ usable, members @ ~usable]).T  # (channel, class, has or lacks)
+    return [
+        channel
+        for channel, table in enumerate(tables)
+        if table[:, 0].all()
+        and table[:, 1].any()
+        and chi2_contingency(table, correction=False).pvalue < 0.05
+    ]
 
 
 def permutations_for_fdr(n_tests: int, alpha: float) -> int:

@@ -16,7 +16,7 @@ from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._design import permutation_pvalue
 from sklearn_fnirs.model_selection._estimators import seeded
 from sklearn_fnirs.model_selection._folds import FoldMaker
-from sklearn_fnirs.model_selection._routes import choose_route, response_method
+from sklearn_fnirs.model_selection._routes import response_method
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
 from sklearn_fnirs.model_selection._scoring import PooledScorer
 from sklearn_fnirs.model_selection._study import CrossValidation, run_study
@@ -255,10 +255,9 @@ def permutation_test(
     method = response_method(model)
     scorer = PooledScorer(scoring, cohort.classes, pos_label, method)
     folds = FoldMaker(cv, cohort, seed)
-    route = choose_route(model, cohort, per_channel=False)
     score, (scores, calls), null, design, notes = run_study(
         "permutation_test",
-        CrossValidation(route, folds, scorer, cohort.usable()),
+        CrossValidation(model, cohort, folds, scorer),
         estimator,
         n_permutations=n_permutations,
         level=alpha,

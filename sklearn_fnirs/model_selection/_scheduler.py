@@ -15,7 +15,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from sklearn_fnirs._core.runtime import one_blas_thread
-from sklearn_fnirs._limits import require_memory
 from sklearn_fnirs._validation import Floats, Indices, check_option
 from sklearn_fnirs.model_selection._checkpoint import Checkpoint
 from sklearn_fnirs.model_selection._dask import on_cluster
@@ -25,21 +24,6 @@ ProgressOption = bool | str | Callable[[int, int], object]
 
 SECONDS_PER_BATCH = 0.2  # long enough to hide dispatch, short enough for Ctrl-C
 SECONDS_TO_STOP = 2.0
-MAX_HOURS = 24
-
-
-def refuse_absurd_job(
-    n_fits: int, n_values: int, *, compiled: bool, n_jobs: int | None, advice: str
-) -> None:
-    """Refuse what cannot finish within ``MAX_HOURS`` even at top speed, or cannot be held."""
-    n_workers = effective_n_jobs(n_jobs)
-    hours = n_fits * (1e-4 if compiled else 1e-3) / n_workers / 3600
-    if hours > MAX_HOURS:
-        raise ValueError(
-            f"This study needs {n_fits:,} fits, at least {hours:,.0f} hours on {n_workers} "
-            f"core(s); the limit is {MAX_HOURS}. {advice}, or use more cores with n_jobs."
-        )
-    require_memory(3 * 8 * n_values, "This study's null distribution", f"{advice}.")
 
 
 def run_tasks(

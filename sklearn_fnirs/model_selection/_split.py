@@ -71,7 +71,7 @@ class LeavePairOut(BaseCrossValidator):
         groups : array-like of shape (n_samples,), optional
             Each sample's subject.
         """
-        return int(_assign_folds(*_encode(y, groups), None).max()) + 1
+        return int(assign_pairs(*_encode(y, groups), None).max()) + 1
 
 
 def _encode(y: Any, groups: ArrayLike | None) -> tuple[Indices, Indices]:
@@ -91,7 +91,7 @@ def subject_labels(codes: Indices, subjects: Indices) -> Indices:
 
 def pair_folds(codes: Indices, subjects: Indices, random_state: Any = None) -> Folds:
     """Return the folds of ``LeavePairOut`` for labels and subjects given as indices."""
-    fold_of = _assign_folds(codes, subjects, random_state)
+    fold_of = assign_pairs(codes, subjects, random_state)
     tested = fold_of == np.arange(fold_of.max() + 1)[:, None]
     return folds_from_masks(~tested, tested)
 
@@ -101,7 +101,8 @@ def folds_from_masks(trained: NDArray[np.bool_], tested: NDArray[np.bool_]) -> F
     return [(a.nonzero()[0], b.nonzero()[0]) for a, b in zip(trained, tested, strict=True)]
 
 
-def _assign_folds(codes: Indices, subjects: Indices, random_state: Any) -> Indices:
+def assign_pairs(codes: Indices, subjects: Indices, random_state: Any) -> Indices:
+    """Return the fold of ``LeavePairOut`` that tests each sample."""
     labels = subject_labels(codes, subjects)
     order = np.arange(len(labels))
     if random_state is not None:

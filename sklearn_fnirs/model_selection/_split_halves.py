@@ -29,7 +29,7 @@ class SplitHalves:
         self.ratios = np.array(ratios)[:, None]
         self.n_fits, self.n_values = n_splits, len(ratios) * len(CONDITIONS) * len(RATES)
         self.settings = {"ratios": ratios, "n_splits": n_splits, "pos_label": positive}
-        self.usable = cohort.usable()
+        self.usable, self.compiled = cohort.usable(), route.releases_gil
         self.rows = np.flatnonzero(self.usable)
         self.subjects = np.unique(cohort.subjects[self.rows], return_inverse=True)[1]
         # Drawn once: the statistic is then a fixed function of the labels, and the test exact.
@@ -41,6 +41,7 @@ class SplitHalves:
         self.split = np.arange(n_splits)[:, None]
         patients = cohort.codes[self.rows] == positive
         halves = self._halves(patients)
+        self.fit_shape = int(halves[0][0].sum()), cohort.X.size // len(cohort.X)
         if not all(
             (half & group).any(1).all() for half in halves for group in (patients, ~patients)
         ):
@@ -78,13 +79,8 @@ class SplitHalves:
         """Return sensitivity, specificity and prevalence, by ratio, condition and split."""
         patients = codes[self.rows] == self.positive
         trained, tested = self._halves(patients)
-        shape = len(self.ratios), len(CONDITIONS), len(tested)
-        sensitivity, specificity = np.full(shape, np.nan), np.full(shape, np.nan)
-        prevalence = np.full((*shape[:2], 1), 0.5)
+        prevalence = np.full((len(self.ratios), len(CONDITIONS), 1), 0.5)
         prevalence[:, 1:, 0] = 1 / (self.ratios + 1)
-        if not trained.any(axis=1).all():  # a permutation gave one class to the empty samples
-            return sensitivity, specificity, prevalence
-
         folds = [(self.rows[a], self.rows[b]) for a, b in folds_from_masks(trained, tested)]
         scores, calls = held_out(self.route, codes, folds, self.usable)[1]
         proba, called = np.zeros(tested.shape), np.zeros(tested.shape, dtype=bool)

@@ -5,21 +5,17 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sklearn_fnirs._core.runtime import one_blas_thread
 from sklearn_fnirs._validation import Floats, Indices, check_number
 from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection._checkpoint import CheckpointPath, open_checkpoint
 from sklearn_fnirs.model_selection._cohort import Cohort
+from sklearn_fnirs.model_selection._cost import refuse_absurd_job
 from sklearn_fnirs.model_selection._design import PermutationDesign
 from sklearn_fnirs.model_selection._folds import FoldMaker
-from sklearn_fnirs.model_selection._routes import Predictions, Route, held_out
-from sklearn_fnirs.model_selection._scheduler import (
-    ProgressOption,
-    refuse_absurd_job,
-    run_tasks,
-)
+from sklearn_fnirs.model_selection._routes import Predictions, choose_route, held_out
+from sklearn_fnirs.model_selection._scheduler import ProgressOption, run_tasks
 from sklearn_fnirs.model_selection._scoring import PooledScorer
 
 
@@ -27,8 +23,9 @@ class Analysis(Protocol):
     """Turns a labelling into a statistic, learning everything anew."""
 
     cohort: Cohort
-    route: Route
+    compiled: bool  # it then runs in threads
     n_fits: int  # per labelling
+    fit_shape: tuple[int, int]  # the samples and features of one fit
     n_values: int  # in the statistic
     settings: dict[str, Any]  # what a checkpoint must agree on, besides data and estimator
 
@@ -43,12 +40,20 @@ class CrossValidation:
     """The analysis that scores pooled held-out predictions, once for each model."""
 
     def __init__(
-        self, route: Route, folds: FoldMaker, scorer: PooledScorer, usable: NDArray[np.bool_]
+        self,
+        estimator: Any,
+        cohort: Cohort,
+        folds: FoldMaker,
+        scorer: PooledScorer,
+        *,
+        per_channel: bool = False,
     ) -> None:
-        self.cohort, self.route, self.folds, self.scorer = folds.cohort, route, folds, scorer
-        self.usable = usable
-        self.n_values = usable.shape[1]
+        self.cohort, self.folds, self.scorer = cohort, folds, scorer
+        self.route = choose_route(estimator, cohort, per_channel=per_channel)
+        self.usable, self.compiled = cohort.usable(per_channel), self.route.releases_gil
+        self.n_values = self.usable.shape[1]
         self.n_fits = len(folds.observed) * self.n_values
+        self.fit_shape = len(folds.observed[0][0]), cohort.X.size // self.usable.size
         self.settings = {
             "cv": [folds.cv, folds.observed],
             "scoring": [scorer.name, scorer.positive],
@@ -83,11 +88,15 @@ class Outcome(NamedTuple):
 
 
 class _Permuted:
-    def __init__(self, analysis: Analysis, design: PermutationDesign, seed: int) -> None:
-        self.analysis, self.design, self.seed = analysis, design, seed
+    def __init__(self, analysis: Analysis, seed: int, apart: Mapping[int, Analysis]) -> None:
+        self.analysis, self.design, self.seed = analysis, PermutationDesign(analysis.cohort), seed
+        self.apart = {position: _Permuted(each, seed, {}) for position, each in apart.items()}
 
     def __call__(self, index: int) -> Floats:
-        return self.analysis.statistic(self.design.draw(self.seed, index))
+        values = self.analysis.statistic(self.design.draw(self.seed, index))
+        for position, permuted in self.apart.items():
+            values[position] = permuted(index)[0]
+        return values
 
 
 def study_settings(study: str, cohort: Cohort, estimator: Any) -> Mapping[str, Any]:
@@ -115,19 +124,17 @@ def run_study(
     n_jobs: int | None,
     checkpoint: CheckpointPath,
     progress: ProgressOption,
+    apart: Mapping[int, Analysis] | None = None,
 ) -> Outcome:
-    """Run an analysis on the true and on permuted labels. Warn if no p can reach ``level``."""
+    """Run an analysis on the true and on permuted labels. Warn if no p can reach ``level``.
+
+    ``apart`` holds, by position, the values of the statistic that need permutations of their own.
+    """
     check_number("n_permutations", n_permutations, 0, integer=True)
-    n_labellings = int(n_permutations) + 1
-    refuse_absurd_job(
-        n_labellings * analysis.n_fits,
-        n_labellings * analysis.n_values,
-        compiled=analysis.route.releases_gil,
-        n_jobs=n_jobs,
-        advice="Ask for fewer permutations or folds",
-    )
-    design = PermutationDesign(analysis.cohort)
-    notes = design.shortcomings(n_permutations, level, goal)
+    advice = "Ask for fewer permutations or folds"
+    refuse_absurd_job(estimator, analysis, int(n_permutations) + 1, n_jobs=n_jobs, advice=advice)
+    permuted = _Permuted(analysis, seed, apart or {})
+    notes = permuted.design.shortcomings(n_permutations, level, goal)
     for note in notes:
         warnings.warn(note, stacklevel=3)
     settings = {
@@ -138,13 +145,13 @@ def run_study(
     with open_checkpoint(checkpoint, seed, settings) as store, one_blas_thread():
         observed, details = analysis.observe()
         null = run_tasks(
-            _Permuted(analysis, design, seed),
+            permuted,
             n_permutations,
             observed,
             title=study.replace("_", " ").capitalize(),
-            prefer_threads=analysis.route.releases_gil,
+            prefer_threads=analysis.compiled,
             n_jobs=n_jobs,
             progress=progress,
             checkpoint=store,
         )
-    return Outcome(observed, details, null, design, tuple(notes))
+    return Outcome(observed, details, null, permuted.design, tuple(notes))

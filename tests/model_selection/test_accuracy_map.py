@@ -105,3 +105,23 @@ def test_auto_takes_enough_permutations_for_a_lone_channel(n_channels, expected)
 
     with pytest.raises(KeyboardInterrupt, match=str(expected)):
         channel_accuracy_map(GaussianNB(), X[:, [0] * n_channels], Y, progress=stop, **OPTIONS)
+
+
+def test_a_channel_that_one_class_lacks_keeps_its_class_sizes_under_permutation(epochs):
+    X, y = epochs(effect=0)
+    X[np.flatnonzero(y)[:12], 1] = np.nan
+    X[:4, 2] = np.nan  # evenly, so it shares the others' permutations
+
+    def patients(_, X, y):
+        return y.sum()
+
+    options = {"scoring": patients, "cv": 2, "n_permutations": 30, "correction": "max"}
+    counts = channel_accuracy_map(GaussianNB(), X, y, random_state=0, **options).null_accuracy
+    assert set(counts[:, 1]) == {8} and len(set(counts[:, 2])) > 1
+
+
+def test_a_region_of_numbered_channels_is_read_by_name(epochs):
+    result = channel_accuracy_map(
+        GaussianNB(), *epochs(effect=2), ch_names=[1, 2, 3, 4], cv=2, n_permutations=0
+    )
+    assert result.compare_region([1]).median_inside == result.accuracy[0] > result.accuracy[1]

@@ -28,3 +28,13 @@ def test_names_the_covariate_that_predicts_a_rare_label():
 def test_needs_a_row_for_each_label():
     with pytest.raises(ValueError, match="a row for each label"):
         covariate_test({"age": [1, 2, 3]}, [0, 1, 0, 1])
+
+
+def test_patients_scanned_later_than_controls_are_noticed():
+    table = pd.DataFrame({"scanned": pd.date_range("2020", periods=30)})
+    assert covariate_test(table, np.arange(30) > 14, n_permutations=99).predictive == ("scanned",)
+
+
+def test_ages_that_became_text_are_refused_and_not_cleared():
+    with pytest.raises(ValueError, match="'age' holds numbers or dates as text"):
+        covariate_test({"age": [*map(str, range(20, 49)), "unknown"]}, np.arange(30) > 14)

@@ -57,3 +57,11 @@ def test_one_subject_with_two_diagnoses_is_named_as_the_cause():
     cohort = read_cohort(np.zeros((40, 1)), y, groups, None, None)
     (note,) = PermutationDesign(cohort).shortcomings(1000, 0.05, "a significant result")
     assert "Only 1 of 39 subjects" in note
+
+
+def test_samples_without_data_trade_labels_only_with_each_other():
+    X, y = np.zeros((7, 1)), np.array([0, 0, 1, 1, 1, 1, 0])
+    X[3:] = np.nan
+    design = PermutationDesign(read_cohort(X, y, None, None, None))
+    drawn = {tuple(design.draw(0, index)[:3]) for index in range(50)}
+    assert drawn == {(0, 0, 1), (0, 1, 0), (1, 0, 0)} and design.n_labellings == 3

@@ -85,3 +85,8 @@ def test_confounds_reach_fit_and_predict():
     np.testing.assert_allclose(mapped.proba[:, 0], expected)
     audit = bias_audit(model, X, Y, param_grid={}, **options)
     assert audit.honest == np.mean((expected > 0.5) == Y)
+
+
+def test_a_study_that_would_remove_no_confounds_is_refused():
+    with pytest.raises(ValueError, match="has no confounds"):
+        permutation_test(make_pipeline(ConfoundRemover(), GaussianNB()), X, Y, groups=GROUPS)

@@ -12,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import ExtraTreeClassifier
 
 from sklearn_fnirs.model_selection import permutation_test
-from sklearn_fnirs.model_selection._scheduler import refuse_absurd_job, run_tasks
+from sklearn_fnirs.model_selection._scheduler import run_tasks
 
 Y = np.arange(30) % 2
 X = np.random.default_rng(0).normal(size=(30, 4))
@@ -39,11 +39,6 @@ def test_the_bar_shows_time_left_and_is_silent_in_logs(capsys):
     assert capsys.readouterr() == ("", "")
     random_study(progress=True)
     assert "40/40 0:00:00 left" in capsys.readouterr().err
-
-
-def test_a_null_distribution_beyond_memory_is_refused():
-    with pytest.raises(MemoryError, match="GiB"):
-        refuse_absurd_job(1, 10**14, compiled=True, n_jobs=1, advice="Ask for less")
 
 
 SCRIPT = """
