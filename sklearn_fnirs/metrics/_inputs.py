@@ -26,6 +26,13 @@ def read_predictions(
     if proba is None:
         return classes, truth, _look_up("y_pred", y_pred, classes, n_samples), None
 
+    if isinstance(proba, pd.DataFrame) and set(proba) == set(classes.tolist()):
+        proba = proba.iloc[:, [list(proba).index(label) for label in classes.tolist()]]
+    elif np.ndim(proba) == 2 and labels is not None and not np.array_equal(labels, classes):
+        raise ValueError(
+            f"The columns of proba must follow the sorted classes, {classes.tolist()}, but labels "
+            "has another order. Sort both, or pass a DataFrame with the classes as its columns."
+        )
     proba = np.asarray(proba, dtype=float)
     if proba.shape == (n_samples,) and len(classes) == 2:
         columns = [1 - proba, proba]

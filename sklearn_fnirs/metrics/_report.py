@@ -105,8 +105,9 @@ def diagnostic_report(
     y_pred : array-like of shape (n_samples,), optional
         The predicted labels; by default the most probable class. None or NaN means "no result".
     proba : array-like of shape (n_samples,) or (n_samples, n_classes), optional
-        The probability of ``pos_label``, or of every class in sorted order. NaN means "no
-        result". Without it, AUC, log-loss and Brier score are NaN.
+        The probability of ``pos_label``, or of every class: in sorted order, or as the named
+        columns of a DataFrame. NaN means "no result". Without it, AUC, log-loss and Brier score
+        are NaN.
     pos_label : label, optional
         The positive class. Two classes need it unless they are 0/1, -1/1 or booleans. Of more
         classes, it is compared with all the others together.

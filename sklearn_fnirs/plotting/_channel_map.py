@@ -71,9 +71,15 @@ class ChannelMapDisplay(Display):
 
     @classmethod
     def from_result(
-        cls, result: Any, *, layout: Any = None, chance: float = 0.5, ax: Axes | None = None
+        cls, result: Any, *, layout: Any = None, chance: float | None = None, ax: Axes | None = None
     ) -> Self:
-        """Plot what ``channel_accuracy_map`` returned, with significant channels outlined."""
+        """Plot what ``channel_accuracy_map`` returned, with significant channels outlined.
+
+        The colours start at ``chance``: by default 1 / n_classes for balanced accuracy, and for
+        other scores their mean under permutation or, without any, the lowest channel's.
+        """
+        if chance is None:
+            chance = _chance(result)
         unnamed = result.ch_names == list(range(len(result.accuracy)))
         return cls(
             result.accuracy,
@@ -146,6 +152,14 @@ class ChannelMapDisplay(Display):
         for (x, y), name, fill in zip(centres, names, style["facecolor"], strict=True):
             ink = "white" if fill[1] < 0.35 else "black"
             ax.text(x, y, plain(name), ha="center", va="center", size=size, c=ink, linespacing=0.9)
+
+
+def _chance(result: Any) -> float:
+    if result.scoring == "balanced_accuracy":
+        return 1 / len(result.classes)
+    if np.isfinite(result.null_accuracy).any():
+        return float(np.nanmean(result.null_accuracy))
+    return float(np.fmin.reduce(result.accuracy))
 
 
 def _short_names(names: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from sklearn_fnirs._validation import Floats, check_option, unwrap_epochs
+from sklearn_fnirs._validation import channel_names as epoch_channels
 from sklearn_fnirs.inspection import TemporalMaps, temporal_maps
 from sklearn_fnirs.plotting._display import GREY, Display, channel_names, colour, plain
 
@@ -161,6 +162,8 @@ class TemporalMapDisplay(Display):
     ) -> Self:
         """Plot a fitted classifier's map. ``options``, such as ``pos_label``, go to the maps."""
         maps = temporal_maps(estimator, X, **options)
+        times = getattr(X, "times", None) if times is None else times
+        ch_names = epoch_channels(X) if ch_names is None else ch_names
         return cls(maps, kind=kind, times=times, ch_names=ch_names).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:

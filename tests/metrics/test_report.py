@@ -126,3 +126,11 @@ def test_bad_input_names_the_cause(arguments, message):
 def test_even_odds_are_negative_whichever_class_sorts_first(patient):
     report = diagnostic_report([patient, "control"], proba=[0.5, 0.5], pos_label=patient)
     assert (report.sensitivity, report.specificity) == (0, 1)
+
+
+def test_columns_of_probabilities_are_never_swapped_silently():
+    y, proba = ["sick", "ok", "ok"], np.array([[0.9, 0.1], [0.2, 0.8], [0.3, 0.7]])
+    named = pd.DataFrame(proba, columns=["sick", "ok"])
+    assert diagnostic_report(y, proba=named, pos_label="sick").auc == 1
+    with pytest.raises(ValueError, match="sorted classes"):
+        diagnostic_report(y, proba=proba, pos_label="sick", labels=["sick", "ok"])

@@ -1,5 +1,6 @@
 import io
 
+import mne
 import numpy as np
 import pytest
 from matplotlib import pyplot as plt
@@ -144,3 +145,17 @@ def test_every_permutation_is_in_the_histogram(null):
     assert sum(bar.get_height() for bar in display.ax_.patches) == len(null)
     with pytest.raises(ValueError, match="no permutations"):
         PermutationDisplay(0.8, [], pvalue=np.nan)
+
+
+def test_a_map_of_four_classes_starts_at_their_chance_level(epochs):
+    X, y = epochs(n_classes=4)
+    result = channel_accuracy_map(TemporalGPC(), X, y, cv=2, n_permutations=0)
+    assert ChannelMapDisplay.from_result(result).baseline == 0.25
+
+
+def test_a_temporal_map_of_epochs_shows_their_seconds_and_names(epochs):
+    X, y = epochs()
+    data = mne.EpochsArray(X, mne.create_info(list("abcd"), 10.0, "hbo"), tmin=-1, verbose="error")
+    ax = TemporalMapDisplay.from_estimator(TemporalGPC().fit(data, y), data).ax_
+    assert ax.get_xlim() == pytest.approx((-1.05, 0.95))
+    assert [label.get_text() for label in ax.get_yticklabels()] == list("abcd")
