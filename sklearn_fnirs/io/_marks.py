@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.io._recording import SHORTEST_BLOCK, Event, Recording, listing
 
 _STOP = "stop:"
@@ -40,16 +42,19 @@ def mostly_paired(runs: Sequence[Recording]) -> bool:
 
 
 def refuse_possible_stops(runs: Sequence[Recording], conditions: Collection[str]) -> None:
-    """Ask whether the codes of every second mark end blocks, unless they are ``conditions``."""
+    """Ask whether every second mark ends a block, unless its code is among ``conditions``."""
     codes, count = Counter(map(_every_second_code, runs)).most_common(1)[0]
-    # Where the order is counterbalanced, no code comes second in much over half of the runs.
-    if codes and 3 * count > 2 * len(runs) and not codes & set(map(_code, conditions)):
-        named = ",".join(sorted(codes))
-        raise ValueError(
-            f"Every second mark has the code {named.replace(',', ' or ')}. If that ends a block, "
-            f"set marks to '{_STOP}{named}' (--marks {_STOP}{named}). If it starts a condition of "
-            "its own, set marks to 'onsets'."
-        )
+    enough = 2 / 3 * len(runs)  # a counterbalanced order puts each code second in half of the runs
+    if codes and count > enough and not codes & set(map(_code, conditions)):
+        seen, rule = f"has the code {' or '.join(sorted(codes))}", _STOP + ",".join(sorted(codes))
+    elif sum(map(_comes_in_twos, runs)) > enough:
+        seen, rule = "repeats the code before it", "pairs"
+    else:
+        return
+    raise ValueError(
+        f"Every second mark {seen}. If it ends a block, set marks to {rule!r} (--marks {rule}). "
+        "If it starts one, set marks to 'onsets'."
+    )
 
 
 def _code(name: str) -> str:
@@ -58,26 +63,43 @@ def _code(name: str) -> str:
 
 
 def _is_mark(event: Event) -> bool:
-    return event.duration <= SHORTEST_BLOCK  # NIRx's Aurora gives every trigger exactly that
+    return event.duration <= SHORTEST_BLOCK  # NIRx's SNIRF files may give each trigger that long
 
 
 def _every_second_code(run: Recording) -> frozenset[str]:
     """Return the codes that alternate with the others as stop marks would."""
-    names = [_code(event.name) for event in run.events if _is_mark(event)]
-    if run.probes and not run.marks_pair_up and len(set(names)) == 2 and len(names) > 2:
-        gaps = np.diff([event.onset for event in run.events])
-        if np.isclose(np.median(gaps[::2]), np.median(gaps[1::2]), rtol=0.2):
-            return frozenset()  # Hitachi calls them events, and their timing agrees
-    counts = Counter(names)
-    repeated = [name for name in names if counts[name] > 1]
+    marks = [event._replace(name=_code(event.name)) for event in run.events if _is_mark(event)]
+    counts = Counter(mark.name for mark in marks)
+    repeated = [mark for mark in marks if counts[mark.name] > 1]
     # Signals for the start and end of the experiment, or for a first rest, may surround the blocks.
-    for own in (names, repeated, names[1:] if len(names) > 3 else []):
-        pairs = set(zip(own[::2], own[1::2], strict=False))
-        starts, stops = set(own[::2]), frozenset(own[1::2])
-        regular = len(own) != 3 and len(pairs) == len(starts) and not starts & stops
-        if pairs and regular and all(_MAY_BE_A_STOP.search(name) for name in stops):
+    for own in (marks, repeated, marks[1:] if len(marks) > 3 else []):
+        names, gaps = [mark.name for mark in own], np.diff([mark.onset for mark in own])
+        starts, stops = set(names[::2]), frozenset(names[1::2])
+        one_stop_each = len({*zip(names[::2], names[1::2], strict=False)}) == len(starts)
+        if not stops or len(own) == 3 or starts & stops or not one_stop_each:
+            continue
+        called_events = run.probes and not run.marks_pair_up
+        if called_events and len(counts) == 2 and len(own) > 2 and _alike(gaps, 0.2):
+            break  # Hitachi calls them events, and their timing agrees
+        are_blocks = _alike(gaps[::2]) or gaps[::2].min() >= SHORTEST_BLOCK
+        if are_blocks and all(map(_MAY_BE_A_STOP.search, stops)):
             return stops
     return frozenset()
+
+
+def _alike(seconds: Floats, tolerance: float = 0.1) -> bool:
+    return bool(np.allclose(seconds, np.median(seconds), rtol=tolerance))
+
+
+def _comes_in_twos(run: Recording) -> bool:
+    """Whether order or timing suggest pairs of one code, which the device does not announce."""
+    marks = _block_marks(run.events)
+    if run.marks_pair_up or len(marks) < 4 or _unpaired_mark(run.events):
+        return False
+    gaps = np.diff([mark.onset for mark in marks])
+    lengths, rests = gaps[::2], gaps[1::2]
+    alternating = all(one.name != other.name for one, other in pairwise(marks[::2]))
+    return _alike(lengths) and (alternating or not np.isclose(rests, lengths[0], rtol=0.2).any())
 
 
 def _end_at_stops(recording: Recording, codes: list[str]) -> tuple[Event, ...]:

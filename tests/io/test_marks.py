@@ -29,7 +29,7 @@ def test_a_lone_start_signal_does_not_turn_end_marks_into_onsets(files):
     assert_allclose(raw.annotations.duration, [0, 30, 30])
 
 
-@pytest.mark.parametrize("duration", [0, 10])  # NIRx's Aurora gives every trigger 10 s
+@pytest.mark.parametrize("duration", [0, 10])  # NIRx's SNIRF files may give each trigger 10 s
 @pytest.mark.parametrize(
     ("codes", "marks"), [("1 9 2 9", "stop:9"), ("1 3 2 4", "stop:3, 4"), ("1 1 2 2", "pairs")]
 )
@@ -66,7 +66,8 @@ def test_what_may_be_a_stop_mark_is_never_silently_a_condition(files, codes, sto
     assert set(load_study(path, Preprocessing(marks="onsets")).condition) == set(codes.split())
 
 
-@pytest.mark.parametrize("codes", ["1 1 1 1", "1 2 2 1", "1 2 3 1 2 3", "ignore attend " * 2])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("codes", ["1", "1 1 1", "1 2 2 1", "1 2 3 1 2 3", "ignore attend " * 2])
 def test_marks_that_cannot_be_stops_need_no_option(files, codes):
     assert set(load_study(record(files, "a.snirf", codes)).condition) == set(codes.split())
 
@@ -93,3 +94,18 @@ def test_a_lost_stop_mark_lengthens_no_block(files):
         read_recording(path, marks="stop:8")
     with pytest.raises(ValueError, match="marks must be"):
         Preprocessing(marks="stop")
+
+
+def test_what_may_be_pairs_of_one_code_is_never_silently_twice_the_blocks(files):
+    even = range(10, 250, 30)
+    for codes, times in [("1 1 1 1", TIMES), ("1 1 2 2 1 1", even)]:
+        with pytest.raises(ValueError, match="--marks pairs"):
+            load_study(record(files, "a.snirf", codes, times))
+    for codes, times in [("1 1 1 1 2 2 2 2", even), ("1 1 1 1", (10, 30, 65, 95))]:
+        study = load_study(record(files, "a.snirf", codes, times))
+        assert study.quality["rejections"]["all"]["blocks"] == len(codes.split())
+
+
+def test_short_irregular_trials_are_not_taken_for_blocks(shared):
+    study = load_study(shared / "data/snirf/Simple_Probe.snirf")
+    assert study.condition.tolist() == ["1", "2", "3"]
