@@ -27,14 +27,17 @@ class ResultFolder:
         """Refuse to replace what no earlier run wrote."""
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file. Give --out the name of a folder.")
-        manifest = self.path / self.manifest
-        ours = manifest.is_file() and b'"format": "sklearn-fnirs' in manifest.read_bytes()
-        listed = json.loads(manifest.read_bytes()).get("files", ()) if ours else ()
+        try:
+            fields = json.loads((self.path / self.manifest).read_bytes())
+            ours, listed = fields["format"] == f"sklearn-fnirs {self.kind}", fields["files"]
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            ours, listed = False, ()
         # A run that was killed while it swapped the files left no manifest, but its draft.
         if not ours and (self.work / "draft").is_dir():
             return
-        names = [*self.names, *([] if ours else [self.manifest, self.previous.name])]
-        if foreign := [n for n in names if n not in listed and (self.path / n).exists()]:
+        names = [self.manifest, self.previous.name, *self.names]
+        names = [name for name in self.names if name not in listed] if ours else names
+        if foreign := [name for name in names if (self.path / name).exists()]:
             raise ValueError(
                 f"{self.path / foreign[0]} is not among the results of an earlier run, and would "
                 "be replaced. Move it, or give --out another folder."

@@ -99,3 +99,12 @@ def test_a_users_own_file_is_never_replaced(tmp_path, name, used):
     with pytest.raises(ValueError, match="would be replaced"):
         publish(tmp_path, "new")
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_damaged_manifest_is_named_and_kept(tmp_path):
+    publish(tmp_path, "first")
+    manifest = tmp_path / "results.json"
+    manifest.write_bytes(damaged := manifest.read_bytes()[:-5])
+    with pytest.raises(ValueError, match=r"results\.json is not among the results"):
+        publish(tmp_path, "second")
+    assert manifest.read_bytes() == damaged
