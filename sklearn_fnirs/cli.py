@@ -68,7 +68,9 @@ def _main(
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
-    atexit.register(gc.freeze)  # or Python's last collection walks all of SciPy and Numba
+    # Importing SciPy and Numba makes many objects and no garbage: do not keep searching them.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Redirected output on Windows lacks most scripts, and a label may be in any.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

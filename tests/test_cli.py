@@ -51,6 +51,12 @@ def test_help_loads_nothing_heavy():
     assert not {b"numpy", b"sklearn", b"numba", b"pandas", b"matplotlib"} & set(output.split())
 
 
+def test_predicting_needs_no_figures_or_templates():
+    code = "import sys; from sklearn_fnirs.report import predict; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code])
+    assert not {b"matplotlib", b"jinja2", b"mne"} & set(output.split())
+
+
 def test_every_option_is_offered_and_documented():
     commands, manual = get_command(app).commands, (DOCS / "command.md").read_text(encoding="utf-8")
     offered = {param.name for param in commands["evaluate"].params}
