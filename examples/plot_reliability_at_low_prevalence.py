@@ -3,8 +3,8 @@ True probabilities at a prevalence of 5%
 ========================================
 
 A model trained on equal groups overstates the risk in a population where 5% are patients. This
-**simulation** trains on several studies of 100 patients and 100 controls, and checks their
-probabilities in a new population of 200 patients and 3,800 controls.
+**simulation** trains the default model on ten studies of each of two sizes, and checks its
+probabilities in a new population of 800 patients and 15,200 controls.
 """
 
 import matplotlib.pyplot as plt
@@ -13,31 +13,35 @@ import numpy as np
 from sklearn_fnirs import OptodeMultiKernelGPC, PriorShiftCalibrator
 from sklearn_fnirs.datasets import make_nback
 
-population = make_nback(200, 3800, random_state=100)
-X, is_patient = population.X[..., ::10], population.y == "patient"  # 1 Hz keeps this quick
 
-risks = {"as trained": [], "shifted to 5%": [], "recalibrated and shifted": []}
-for seed in range(10):
-    study = make_nback(100, 100, random_state=seed)
-    model = PriorShiftCalibrator(OptodeMultiKernelGPC(), pos_label="patient")
-    model.fit(study.X[..., ::10], study.y)
-    risks["as trained"].append(model.predict_proba(X)[:, 1])
-    model.set_params(target_prior=0.05)  # no refit
-    risks["shifted to 5%"].append(model.predict_proba(X)[:, 1])
-    model.set_params(cv=5).fit(study.X[..., ::10], study.y)
-    risks["recalibrated and shifted"].append(model.predict_proba(X)[:, 1])
+def draw(n_patients, n_controls, seed):
+    """Return a simulated cohort at 1 Hz, which keeps this quick."""
+    cohort = make_nback(n_patients, n_controls, random_state=seed)
+    return cohort.X[..., ::10].copy(), cohort.y
+
+
+X, y = map(np.concatenate, zip(*(draw(50, 950, 100 + part) for part in range(16)), strict=True))
+
+risks = {"40 + 40, as trained": [], "40 + 40, shifted": [], "100 + 100, shifted": []}
+for size in (40, 100):
+    for seed in range(10):
+        model = PriorShiftCalibrator(OptodeMultiKernelGPC(), pos_label="patient")
+        model.fit(*draw(size, size, seed))
+        if size == 40:
+            risks["40 + 40, as trained"].append(model.predict_proba(X)[:, 1])
+        model.set_params(target_prior=0.05)  # no refit
+        risks[f"{size} + {size}, shifted"].append(model.predict_proba(X)[:, 1])
 
 # %%
 # Among people given a risk of 10%, one in ten should be a patient. Thin lines are single studies,
-# and thick ones pool them.
-
-edges = [0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1]
+# and thick ones pool them. Risks above 70% are rare, since studies of this size cannot support them.
 
 
 def reliability(risk):
     """Return the mean risk and the share of patients, in each bin with at least 30 people."""
-    bins, truth = np.digitize(risk, edges[1:-1]), np.broadcast_to(is_patient, np.shape(risk))
-    filled = [bins == k for k in range(len(edges) - 1) if (bins == k).sum() >= 30]
+    bins = np.digitize(risk, [0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7])
+    truth = np.broadcast_to(y == "patient", np.shape(risk))
+    filled = [bins == k for k in np.unique(bins) if (bins == k).sum() >= 30]
     return np.array([(np.asarray(risk)[rows].mean(), truth[rows].mean()) for rows in filled]).T
 
 

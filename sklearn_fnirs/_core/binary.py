@@ -9,6 +9,12 @@ from sklearn_fnirs._core import rbf
 from sklearn_fnirs._core.columns import Scaling, apply_scaling, fit_scaling, unseen_energy
 from sklearn_fnirs._core.ep import Problem, Solution, run_ep
 from sklearn_fnirs._core.evidence import evidence_gradient, log_evidence
+from sklearn_fnirs._core.leave_one_out import (
+    NO_CORRECTION,
+    Correction,
+    apply_correction,
+    fit_correction,
+)
 from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot
 from sklearn_fnirs._core.posterior import Kernel, quadratic_form
 from sklearn_fnirs._core.probit import log_cdf
@@ -27,6 +33,7 @@ class Settings(NamedTuple):
     shrink: bool
     standardize: bool
     robust: bool
+    calibrate: bool
     tol: float
     max_iter: int
 
@@ -37,6 +44,7 @@ class Model(NamedTuple):
     coef: Floats  # on the features, then the intercept
     quiet_energy: float  # above which a sample gets extra noise
     prior_log_odds: float
+    correction: Correction
     root: Floats
     inverse_factor: Floats
     # In feature space these four are empty.
@@ -44,6 +52,14 @@ class Model(NamedTuple):
     alpha: Floats
     smoothed: Floats
     rbf_scales: Floats
+
+
+class Learned(NamedTuple):
+    solution: Solution
+    noise: Floats  # of each sample
+    quiet_energy: float
+    prior_log_odds: float
+    correction: Correction
 
 
 class Diagnostics(NamedTuple):
@@ -92,9 +108,10 @@ def learn(
     variance: Floats,
     signs: Floats,
     counts: Floats,
+    n_features: int,
     settings: Settings,
-) -> tuple[Solution, Floats, float, float]:
-    """Run EP. Returns the solution, each sample's noise, the quiet energy and the prior log odds.
+) -> Learned:
+    """Run EP, and check its confidence.
 
     ``energy`` is each sample's sum of squares by block, and ``variance`` each block's variance.
     """
@@ -123,17 +140,18 @@ def learn(
     if settings.robust and n_live:
         quiet_energy = total_variance * max(0.5, 4 / n_live)
     noise = _noise(energy, quiet_energy)
-    solution = run_ep(
-        Problem(kernel, signs, counts, noise, start, hyperprior),
-        _prior_variance(energy, start, settings),
-        settings.tol,
-        settings.max_iter,
-    )
+    problem = Problem(kernel, signs, counts, noise, start, hyperprior)
+    prior_variance = _prior_variance(energy, start, settings)
+    solution = run_ep(problem, prior_variance, settings.tol, settings.max_iter)
+    correction = NO_CORRECTION
+    if settings.calibrate:
+        correction = fit_correction(problem, solution, n_features)
     positive = negative = 0.0
     for i in range(len(signs)):
         positive += counts[i] * (signs[i] > 0)
         negative += counts[i] * (signs[i] < 0)
-    return solution, noise, quiet_energy, math.log(positive) - math.log(negative)
+    prior_log_odds = math.log(positive) - math.log(negative)
+    return Learned(solution, noise, quiet_energy, prior_log_odds, correction)
 
 
 @compiled
@@ -171,8 +189,8 @@ def fit(
             smoothed = rbf.smooth(features, scaling, settings.edges)
             rbf_scales = rbf.inverse_length_scales(smoothed, counts)
             rbf.add_rbf(grams[-1], smoothed, smoothed, rbf_scales, lower=True)
-    solution, noise, quiet_energy, prior_log_odds = learn(
-        Kernel(grams, by_feature, terms), energy, scaling.variance, signs, counts, settings
+    solution, noise, quiet_energy, prior_log_odds, correction = learn(
+        Kernel(grams, by_feature, terms), energy, scaling.variance, signs, counts, d, settings
     )
 
     posterior, coef = solution.posterior, np.zeros(d + 1)
@@ -182,9 +200,10 @@ def fit(
     coef[d] = posterior.parts[-1, 0]
     kept = 0 if in_features else n
     model = Model(
-        scaling, solution.weights, coef, quiet_energy, prior_log_odds, posterior.root,
-        posterior.inverse_factor, features[:kept].copy() if in_features else features,
-        posterior.alpha[:kept], smoothed, rbf_scales,
+        scaling, solution.weights, coef, quiet_energy, prior_log_odds, correction,
+        posterior.root, posterior.inverse_factor,
+        features[:kept].copy() if in_features else features, posterior.alpha[:kept],
+        smoothed, rbf_scales,
     )  # fmt: skip
     return model, solution, noise
 
@@ -208,6 +227,7 @@ def latent_from_kernels(
     energy: Floats,
     weights: Floats,
     quiet_energy: float,
+    correction: Correction,
     alpha: Floats,
     root: Floats,
     inverse_factor: Floats,
@@ -226,6 +246,7 @@ def latent_from_kernels(
     explained = quadratic_form(root, inverse_factor, kernel)
     for i in range(n_new):
         variance[i] = max(variance[i] + weights[-1] - explained[i], 0.0) + noise[i] - 1
+    apply_correction(correction, mean, variance)
     return mean, variance
 
 
@@ -253,6 +274,7 @@ def latent(
         noise = _noise(energy, model.quiet_energy)
         for i in range(n_new):
             variance[i] += noise[i] - 1
+        apply_correction(model.correction, mean, variance)
         return mean, variance, usable
 
     cross = np.zeros((len(model.weights) - 1, n_new, len(model.alpha)))
@@ -264,8 +286,8 @@ def latent(
         smoothed = rbf.smooth(features, scaling, settings.edges)
         rbf.add_rbf(cross[-1], smoothed, model.smoothed, model.rbf_scales, lower=False)
     mean, variance = latent_from_kernels(
-        cross, energy, model.weights, model.quiet_energy, model.alpha, model.root,
-        model.inverse_factor, settings,
+        cross, energy, model.weights, model.quiet_energy, model.correction, model.alpha,
+        model.root, model.inverse_factor, settings,
     )  # fmt: skip
     return mean, variance, usable
 

@@ -163,7 +163,7 @@ def predict_folds(
     tol = max(s.tol, early) if s.shrink or not s.optimize else s.tol
     quick = binary.Settings(
         s.edges, s.term_of_block, s.weights, s.rbf, s.optimize, s.shrink, s.standardize, s.robust,
-        tol, s.max_iter,
+        s.calibrate, tol, s.max_iter,
     )  # fmt: skip
     n_done = 0
     for fold in range(len(cuts) // 2):

@@ -22,10 +22,22 @@ class Sites(NamedTuple):
 
 
 @compiled
+def pdf(z: float) -> float:
+    """Return the standard normal density."""
+    return math.exp(-0.5 * z * z) / _ROOT_TWO_PI
+
+
+@compiled
+def cdf(z: float) -> float:
+    """Return the standard normal distribution function."""
+    return 0.5 * math.erfc(-z * _ROOT_HALF)
+
+
+@compiled
 def _hazard(z: float) -> float:
     """Return pdf(z) / cdf(z) of the standard normal distribution."""
     if z > _FAR_TAIL:
-        return math.exp(-0.5 * z * z) / (0.5 * _ROOT_TWO_PI * math.erfc(-z * _ROOT_HALF))
+        return pdf(z) / cdf(z)
     fraction = -z
     for k in range(24, 0, -1):  # Laplace's continued fraction
         fraction = k / fraction - z
@@ -36,9 +48,9 @@ def _hazard(z: float) -> float:
 def log_cdf(z: float) -> float:
     """Return the logarithm of the standard normal distribution function."""
     if z > 0:
-        return math.log1p(-0.5 * math.erfc(z * _ROOT_HALF))
+        return math.log1p(-cdf(-z))
     if z > _FAR_TAIL:
-        return math.log(0.5 * math.erfc(-z * _ROOT_HALF))
+        return math.log(cdf(z))
     return -0.5 * z * z - math.log(_ROOT_TWO_PI * _hazard(z))
 
 

@@ -82,12 +82,12 @@ def log_odds_from_grams(
                 out[j] += (gram[row, np.uintp(train[j])] - own - offset[j]) * scale[j]
 
     kernel = Kernel(kernels, np.empty((0, n)), np.empty(0, np.intp))
-    solution, _, quiet_energy, prior_log_odds = binary.learn(
-        kernel, energy[:n], variance, signs, counts, settings
+    solution, _, quiet_energy, prior_log_odds, correction = binary.learn(
+        kernel, energy[:n], variance, signs, counts, settings.edges[-1], settings
     )
     posterior = solution.posterior
     mean, spread = binary.latent_from_kernels(
-        cross, energy[n:], solution.weights, quiet_energy, posterior.alpha, posterior.root,
-        posterior.inverse_factor, settings,
+        cross, energy[n:], solution.weights, quiet_energy, correction, posterior.alpha,
+        posterior.root, posterior.inverse_factor, settings,
     )  # fmt: skip
     return binary.log_odds(mean, spread, usable, prior_log_odds)

@@ -42,6 +42,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
     hyperprior: str | None
     standardize: bool
     robust: bool | str
+    calibrate: bool | str
     class_weight: Mapping[Any, float] | str | None
     tol: float
     max_iter: int
@@ -64,6 +65,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         check_option("hyperprior", self.hyperprior, ("auto", None))
         check_option("standardize", self.standardize, (True, False))
         check_option("robust", self.robust, ("auto", True, False))
+        check_option("calibrate", self.calibrate, ("auto", True, False))
         check_number("bias", self.bias, 0)
         check_number("tol", self.tol, 1e-12, 1)
         check_number("max_iter", self.max_iter, 1, integer=True)
@@ -79,6 +81,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
             shrink=shrink,
             standardize=bool(self.standardize),
             robust=bool(default_model if self.robust == "auto" else self.robust),
+            calibrate=bool(default_model if self.calibrate == "auto" else self.calibrate),
             tol=float(self.tol),
             max_iter=int(self.max_iter),
         )
@@ -175,8 +178,8 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         Returns
         -------
         mean, variance : ndarray of shape (n_samples,)
-            With more than two classes, one column per pair of classes. The variance includes the
-            extra noise that ``robust`` gives a sample of large amplitude.
+            With more than two classes, one column per pair of classes. The variance includes what
+            ``robust`` and ``calibrate`` add.
         """
         means, variances, _ = zip(*self._latent(X), strict=True)
         return _by_pair(means).T, _by_pair(variances).T
@@ -209,8 +212,10 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         intercept = np.empty(len(self._models))
         for pair, model in enumerate(self._models):
             columns, edges, mean, centred, factor, *_ = model.scaling
-            coef[pair, columns] = model.coef[:-1] * np.repeat(factor, np.diff(edges))
-            intercept[pair] = model.coef[-1] - centred * (coef[pair, columns] @ mean)
+            centre, level, gain, _ = model.correction
+            coef[pair, columns] = gain * model.coef[:-1] * np.repeat(factor, np.diff(edges))
+            intercept[pair] = level + gain * (model.coef[-1] - centre)
+            intercept[pair] -= centred * (coef[pair, columns] @ mean)
         return self._to_input_space(coef), intercept
 
     @property

@@ -42,6 +42,10 @@ class OptodeMultiKernelGPC(BaseGPC):
     robust : {"auto", True, False}, default="auto"
         Treat a sample of unusually large amplitude as noisy rather than as strong evidence.
         ``"auto"`` does so unless ``optimize``, ``hyperprior`` or ``standardize`` is switched off.
+    calibrate : {"auto", True, False}, default="auto"
+        Correct the confidence by leave-one-out predictions, which need no refit, and keep
+        probabilities from claiming more than the training set can show. ``"auto"`` is as for
+        ``robust``.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the sample weights, class by class.
     tol : float, default=1e-6
@@ -85,6 +89,7 @@ class OptodeMultiKernelGPC(BaseGPC):
         hyperprior: str | None = "auto",
         standardize: bool = True,
         robust: bool | str = "auto",
+        calibrate: bool | str = "auto",
         class_weight: Mapping[Any, float] | str | None = None,
         tol: float = 1e-6,
         max_iter: int = 10000,
@@ -98,6 +103,7 @@ class OptodeMultiKernelGPC(BaseGPC):
         self.hyperprior = hyperprior
         self.standardize = standardize
         self.robust = robust
+        self.calibrate = calibrate
         self.class_weight = class_weight
         self.tol = tol
         self.max_iter = max_iter

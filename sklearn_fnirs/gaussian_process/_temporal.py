@@ -36,6 +36,10 @@ class TemporalGPC(BaseGPC):
     robust : {"auto", True, False}, default="auto"
         Treat a sample of unusually large amplitude as noisy rather than as strong evidence.
         ``"auto"`` does so unless ``optimize``, ``hyperprior`` or ``standardize`` is switched off.
+    calibrate : {"auto", True, False}, default="auto"
+        Correct the confidence by leave-one-out predictions, which need no refit, and keep
+        probabilities from claiming more than the training set can show. ``"auto"`` is as for
+        ``robust``.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the sample weights, class by class.
     frequency_bands : list of (low, high), optional
@@ -85,6 +89,7 @@ class TemporalGPC(BaseGPC):
         hyperprior: str | None = "auto",
         standardize: bool = True,
         robust: bool | str = "auto",
+        calibrate: bool | str = "auto",
         class_weight: Mapping[Any, float] | str | None = None,
         frequency_bands: Sequence[tuple[float, float]] | None = None,
         sfreq: float | None = None,
@@ -99,6 +104,7 @@ class TemporalGPC(BaseGPC):
         self.hyperprior = hyperprior
         self.standardize = standardize
         self.robust = robust
+        self.calibrate = calibrate
         self.class_weight = class_weight
         self.frequency_bands = frequency_bands
         self.sfreq = sfreq

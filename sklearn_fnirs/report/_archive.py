@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_fnirs._core.binary import Model, Settings
 from sklearn_fnirs._core.columns import Scaling
+from sklearn_fnirs._core.leave_one_out import Correction
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC
 from sklearn_fnirs.preprocessing import ConfoundRemover
@@ -27,7 +28,12 @@ _ESTIMATORS: dict[str, Any] = {
     "selector": AnovaTimeSelector,
     "confound remover": ConfoundRemover,
 }
-_RECORDS: dict[str, Any] = {"settings": Settings, "posterior": Model, "scaling": Scaling}
+_RECORDS: dict[str, Any] = {
+    "settings": Settings,
+    "posterior": Model,
+    "scaling": Scaling,
+    "correction": Correction,
+}
 _NAMES = {kind: name for name, kind in (_ESTIMATORS | _RECORDS).items()}
 
 

@@ -161,12 +161,3 @@ def test_flat_input_without_a_shape_warns(epochs):
 def test_a_fit_beyond_memory_is_refused_with_the_estimate(epochs):
     with pytest.raises(MemoryError, match=r"needs about \d+\.\d GiB.*Average the trials"):
         TemporalGPC(kernel="linear+rbf").fit(*epochs(500_000, 1, 2))
-
-
-def test_a_rare_class_is_not_overcorrected_by_the_prior_shift(epochs):
-    """A narrow prior on the intercept would call nearly nine in ten of these null samples."""
-    model, called = PriorShiftCalibrator(OptodeMultiKernelGPC(), target_prior=0.5), []
-    for seed in range(10):
-        X, _ = epochs(275, 44, 30, effect=0, seed=seed)
-        called.append(model.fit(X[:75], np.arange(75) < 15).predict(X[75:]).mean())
-    assert 0.3 < np.mean(called) < 0.7

@@ -91,7 +91,7 @@ def test_the_default_search_balances_evidence_and_hyperprior(epochs):
 
 def test_learned_hyperparameters_give_the_same_model_when_fixed(epochs):
     X, y = epochs()
-    learned = OptodeMultiKernelGPC().fit(X, y)
+    learned = OptodeMultiKernelGPC(calibrate=False).fit(X, y)
     fixed = OptodeMultiKernelGPC(
         weights=learned.weights_, bias=learned.bias_, optimize=False, robust=True
     ).fit(X, y)

@@ -1,0 +1,149 @@
+"""Correct a fitted classifier's confidence by how well it predicts each sample without it.
+
+The weights were chosen to suit the training labels, so the posterior at those weights is too sure.
+No refit is needed to see by how much: EP's cavities leave a sample out of the posterior, and one
+Newton step leaves it out of the weights.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_fnirs._core.ep import Problem, Solution
+from sklearn_fnirs._core.linalg import invert, multiply
+from sklearn_fnirs._core.probit import cdf, pdf
+from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
+from sklearn_fnirs._core.search import quadratic_model
+
+_LOG_GAIN_PRECISION, _SHIFT_PRECISION = 1 / 0.3**2, 1.0
+# Doubt of this size over log(n) keeps probabilities about 1 / n away from 0 and 1.
+_DOUBT = 0.75
+_LOGIT_PER_PROBIT = 1.7
+_FEW_FEATURES = 10  # with fewer, two samples may well be equal by chance
+
+
+class Correction(NamedTuple):
+    """The latent value becomes ``intercept + g * (f - centre)``, with an uncertain gain ``g``."""
+
+    centre: float
+    intercept: float
+    gain: float
+    doubt: float  # the gain's variance over its squared mean
+
+
+NO_CORRECTION = Correction(0.0, 0.0, 1.0, 0.0)
+
+
+@compiled_in_place
+def apply_correction(correction: Correction, mean: Floats, variance: Floats) -> None:
+    """Correct latent means and variances in place."""
+    for i in range(len(mean)):
+        signal = correction.gain * (mean[i] - correction.centre)
+        mean[i] = correction.intercept + signal
+        variance[i] += correction.doubt * signal * signal
+
+
+@compiled
+def copies_of_samples(problem: Problem, fitted: Floats, n_features: int) -> Floats:
+    """Return the weight to leave out with each sample: its own, and that of its repeats.
+
+    A repeat, such as an oversampler makes, would give the answer away. It is known by its fitted
+    value.
+    """
+    signs, counts = problem.signs, problem.counts
+    n, copies = len(counts), np.empty(len(counts))
+    for i in range(n):
+        copies[i] = min(counts[i], 1.0) if n_features < _FEW_FEATURES else 0.0
+    if n_features >= _FEW_FEATURES:
+        order, start = np.argsort(fitted), 0
+        while start < n:
+            stop, positive, negative = start, 0.0, 0.0
+            while stop < n and not fitted[order[stop]] - fitted[order[start]] > 1e-9:
+                positive += counts[order[stop]] * (signs[order[stop]] > 0)
+                negative += counts[order[stop]] * (signs[order[stop]] < 0)
+                stop += 1
+            for k in range(start, stop):
+                copies[order[k]] = positive if signs[order[k]] > 0 else negative
+            start = stop
+    return copies
+
+
+@compiled
+def _variance_from_weights(problem: Problem, solution: Solution) -> Floats:
+    """Return the variance that the uncertainty of the weights gives each fitted value."""
+    pull = solution.posterior.pull
+    (n_terms, n), variance = pull.shape, np.zeros(pull.shape[1])
+    if len(problem.hyperprior):
+        curvature, by_term = np.empty((n_terms, n_terms)), np.empty((n_terms, n))
+        quadratic_model(
+            solution.posterior, solution.precision, problem.hyperprior, np.zeros(n_terms),
+            np.empty(n_terms), curvature, by_term,
+        )  # fmt: skip
+        invert(curvature, np.empty((n_terms, n_terms)))
+        multiply(by_term, curvature, pull)
+        for g in range(n_terms):
+            for i in range(n):
+                variance[i] += by_term[g, i] * pull[g, i]
+    return variance
+
+
+@compiled
+def predict_left_out(problem: Problem, solution: Solution, copies: Floats) -> tuple[Floats, Floats]:
+    """Return each sample's latent mean, and its variance with the noise, as if it were unseen."""
+    posterior, from_weights = solution.posterior, _variance_from_weights(problem, solution)
+    mean, spread = np.empty(len(copies)), np.empty(len(copies))
+    for i in range(len(copies)):
+        variance = max(posterior.variance[i], 0.0)
+        widening = 1 / max(1 - copies[i] * solution.sites.precision[i] * variance, 1e-12)
+        reach = widening * (variance + widening * from_weights[i])
+        mean[i] = posterior.mean[i] - reach * copies[i] * solution.cavities.slope[i]
+        spread[i] = problem.noise[i] + widening * variance
+    return mean, spread
+
+
+@compiled
+def fit_correction(problem: Problem, solution: Solution, n_features: int) -> Correction:
+    """Fit the gain and the intercept to the leave-one-out predictions, by one Newton step."""
+    signs, counts, fitted = problem.signs, problem.counts, solution.posterior.mean
+    n, copies = len(signs), copies_of_samples(problem, fitted, n_features)
+    left_out, spread = predict_left_out(problem, solution, copies)
+    total = squares = imbalance = centre = typical_spread = 0.0
+    for i in range(n):
+        total += counts[i]
+        squares += counts[i] * copies[i]
+        imbalance += counts[i] * signs[i]
+        centre += counts[i] * fitted[i]
+        typical_spread += counts[i] * spread[i]
+    centre, unit = centre / total, math.sqrt(typical_spread / total)
+    worth = total / squares  # of one count: the counts then sum to the effective sample size
+    doubt = _DOUBT / math.log(2 + worth * (total - imbalance**2 / total))
+
+    gain_slope = mixed = mass = observed = expected = 0.0
+    gain_curvature, shift_curvature = _LOG_GAIN_PRECISION, _SHIFT_PRECISION
+    for i in range(n):
+        signal = left_out[i] - centre
+        scale = 1 / math.sqrt(spread[i] + doubt * signal * signal)
+        z, by_shift = scale * left_out[i], scale * unit
+        by_gain = scale * signal * (1 - doubt * signal * scale * z)
+        # The logistic score: it makes the probabilities add up to the class's share.
+        weight, proba, label = _LOGIT_PER_PROBIT * worth * counts[i], cdf(z), signs[i] > 0
+        gain_slope += weight * by_gain * (label - proba)
+        mass += weight * by_shift
+        observed += weight * by_shift * label
+        expected += weight * by_shift * proba
+        curvature = weight * pdf(z)
+        gain_curvature += curvature * by_gain * by_gain
+        shift_curvature += curvature * by_shift * by_shift
+        mixed += curvature * by_gain * by_shift
+    # This is observed - expected, on a scale where one step also covers a large gap.
+    gap = math.log(observed * (mass - expected) / (expected * (mass - observed)))
+    shift_slope = gap * expected * (1 - expected / mass)
+    log_gain = (gain_slope * shift_curvature - mixed * shift_slope) / (
+        gain_curvature * shift_curvature - mixed * mixed
+    )
+    # The gain may make up for the doubt and no more: a subject's other rows, or features that were
+    # selected on these labels, make the leave-one-out predictions look better than they are.
+    log_gain = min(log_gain, math.log1p(doubt))
+    shift = (shift_slope - mixed * log_gain) / shift_curvature
+    return Correction(centre, centre + unit * shift, math.exp(log_gain), doubt)
