@@ -34,7 +34,7 @@ for size in (40, 100):
 
 # %%
 # Among people given a risk of 10%, one in ten should be a patient. Thin lines are single studies,
-# and thick ones pool them. Risks above 70% are rare, since studies of this size cannot support them.
+# and thick ones pool them. Risks above 70% are rare: studies of this size cannot support them.
 
 
 def reliability(risk):

@@ -39,6 +39,8 @@ def _classifier(results: Results) -> Iterator[str]:
         f"kernel per channel{kernel}, after Hahn et al. (2013). The weights were set by the "
         f"evidence {shrinkage}."
     )
+    if not options["paper"]:
+        yield "Its confidence was corrected by leave-one-out predictions within each training set."
     if options["class_weight"]:
         yield "The classes had equal weight in training."
     yield "Probabilities were shifted to equally common classes, and the likeliest was the result."
