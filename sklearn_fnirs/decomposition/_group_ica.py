@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklearn_fnirs._images import VoxelGrid, is_image
-from sklearn_fnirs._validation import Floats, check_number, check_option
+from sklearn_fnirs._validation import Floats, check_channels, check_number, check_option
 from sklearn_fnirs.decomposition import _algebra, _runs
 from sklearn_fnirs.decomposition._task import read_tasks
 
@@ -119,6 +119,7 @@ class GroupICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """
         events = self.events if events is None else events
         self._check_parameters(events)
+        check_channels(self, X, reset=True)
         runs = _runs.list_runs(X)
         self._grid: VoxelGrid | None = None
         self._seen: list[str] = []
@@ -257,6 +258,7 @@ class GroupICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         return values
 
     def _list(self, X: Any) -> list[Any]:
+        check_channels(self, X, reset=False)
         runs = _runs.list_runs(X)
         if runs is None:
             raise ValueError(

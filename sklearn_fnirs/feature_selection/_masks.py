@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_fnirs._images import VoxelGrid, is_image, load_image, refuse_images
 from sklearn_fnirs._validation import (
     Floats,
+    check_channels,
     check_number,
     encode_labels,
     unwrap_epochs,
@@ -38,6 +39,7 @@ class _Mask(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the kept features, as ``(n_samples, n_kept)`` also for 3-D input."""
         check_is_fitted(self)
+        check_channels(self, X, reset=False)
         X = unwrap_epochs(X)
         return super().transform(validate_epochs(self, X, reset=False) if X.ndim == 3 else X)
 

@@ -1,6 +1,7 @@
 import pickle
 import tracemalloc
 
+import mne
 import nibabel
 import numpy as np
 import pandas as pd
@@ -219,3 +220,12 @@ def test_task_network_of_real_runs_replicates_in_new_ones(shared, kind, mask):
     held_out = ica.match_task(runs[6:], events[6:])
     assert held_out.argmax() == ica.network_
     assert held_out.max() > 2 * np.median(held_out)
+
+
+def test_epochs_with_their_channels_in_another_order_are_refused(epochs):
+    X, y = epochs()
+    data = mne.EpochsArray(X, mne.create_info(list("abcd"), 10.0, "hbo"), verbose="error")
+    fitted = GroupICA(2).fit(data, y)
+    np.testing.assert_array_equal(fitted.transform(data), fitted.transform(X))
+    with pytest.raises(ValueError, match="same order"):
+        fitted.transform(data.reorder_channels(list("dcba")))

@@ -1,3 +1,4 @@
+import mne
 import nibabel
 import numpy as np
 import pytest
@@ -107,3 +108,12 @@ def test_every_region_of_a_real_atlas_contributes(shared):
     X = apply_mask(folder / "run01_bold_25mm.nii.gz", brain)
     mask = RegionalMask(folder / "mask_25mm_hoc.nii.gz", mask_img=brain).fit(X)
     assert set(mask.regions_[mask.support_]) == set(mask.regions_) - {0}
+
+
+def test_epochs_with_their_channels_in_another_order_are_refused(epochs):
+    X, y = epochs()
+    data = mne.EpochsArray(X, mne.create_info(list("abcd"), 10.0, "hbo"), verbose="error")
+    fitted = StepwiseMask(10).fit(data, y)
+    np.testing.assert_array_equal(fitted.transform(data), fitted.transform(X))
+    with pytest.raises(ValueError, match="same order"):
+        fitted.transform(data.reorder_channels(list("dcba")))
