@@ -15,7 +15,7 @@ from sklearn_fnirs.model_selection._discriminant import Discriminants
 from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._scheduler import ProgressOption
 from sklearn_fnirs.model_selection._study import run_study
-from sklearn_fnirs.preprocessing._confounds import read_covariates, refuse_numbers_as_text
+from sklearn_fnirs.preprocessing._covariates import read_covariates, refuse_numbers_as_text
 
 TOGETHER = "all together"
 _MAX_COLUMNS = 100

@@ -1,11 +1,13 @@
 """Looking inside a user's estimator, and preparing a copy of it for a study."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sklearn import clone
 from sklearn.base import is_classifier
 
 from sklearn_fnirs.model_selection._split import LeavePairOut
+from sklearn_fnirs.preprocessing import ConfoundRemover
 
 
 def parts(estimator: Any) -> dict[str, Any]:
@@ -38,6 +40,18 @@ def check_classifier(estimator: Any) -> None:
         raise TypeError(
             "estimator must be a scikit-learn classifier such as TemporalGPC(), got "
             f"{type(estimator).__name__}."
+        )
+
+
+def require_confounds(estimator: Any, metadata: Iterable[str]) -> None:
+    """Refuse a study that would be reported as adjusted although nothing was removed."""
+    removers = [part for part in parts(estimator).values() if isinstance(part, ConfoundRemover)]
+    given = [name for name in metadata if not name.endswith("sample_weight")]
+    if not given and any(remover.columns is None for remover in removers):
+        raise ValueError(
+            'The ConfoundRemover has no confounds. Pass params={"confounds": table} to a study '
+            "that takes params, or confounds=table to fit; or append them to X and name their "
+            "positions with ConfoundRemover(columns=...)."
         )
 
 

@@ -31,6 +31,7 @@ from sklearn_fnirs._validation import (
     validate_epochs,
 )
 from sklearn_fnirs.decomposition import GroupICA
+from sklearn_fnirs.model_selection._estimators import require_confounds
 from sklearn_fnirs.model_selection._pursuit_results import PursuitSweep
 from sklearn_fnirs.model_selection._scheduler import ProgressOption, run_tasks
 from sklearn_fnirs.pursuit import ProjectionPursuitClassifier
@@ -86,6 +87,7 @@ def pursuit_sweep(
     PursuitSweep
     """
     steps, classifier = _split_pipeline(estimator)
+    require_confounds(estimator, ())
     sizes, rates = check_sizes(n_components), np.ravel(false_alarm_rates)
     for rate in rates.tolist() or [false_alarm_rates]:
         check_rate("Each of false_alarm_rates", rate)

@@ -11,11 +11,10 @@ from sklearn.utils import get_tags
 from sklearn_fnirs._validation import Floats, Indices, take_rows
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._cohort import Cohort
-from sklearn_fnirs.model_selection._estimators import parts
+from sklearn_fnirs.model_selection._estimators import parts, require_confounds
 from sklearn_fnirs.model_selection._fast_route import fast_route
 from sklearn_fnirs.model_selection._metadata import RoutedEstimator
 from sklearn_fnirs.model_selection._split import Folds
-from sklearn_fnirs.preprocessing import ConfoundRemover
 
 
 class Predictions(NamedTuple):
@@ -70,7 +69,7 @@ class GenericRoute:
     def __init__(self, estimator: Any, cohort: Cohort, *, per_channel: bool) -> None:
         self.cohort, self.per_channel = cohort, per_channel
         self.metadata = {"groups": cohort.groups, **cohort.params}
-        _require_confounds(estimator, cohort)
+        require_confounds(estimator, cohort.params)
         self.estimator = RoutedEstimator(estimator, self.metadata)
         self.method = response_method(estimator)
         self.pairwise = get_tags(estimator).input_tags.pairwise
@@ -154,17 +153,6 @@ class GenericRoute:
                 )
             raise
         return False
-
-
-def _require_confounds(estimator: Any, cohort: Cohort) -> None:
-    """Refuse a study that would be reported as adjusted although nothing was removed."""
-    removers = [part for part in parts(estimator).values() if isinstance(part, ConfoundRemover)]
-    given = [name for name in cohort.params if not name.endswith("sample_weight")]
-    if not given and any(remover.columns is None for remover in removers):
-        raise ValueError(
-            'The ConfoundRemover has no confounds. Give a study params={"confounds": table}, or '
-            "fit confounds=table."
-        )
 
 
 def _first_step(estimator: Any) -> Any:

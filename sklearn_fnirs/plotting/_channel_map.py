@@ -18,7 +18,7 @@ from sklearn_fnirs._layouts import channel_positions, flatten_positions
 from sklearn_fnirs._pipelines import fitted_steps
 from sklearn_fnirs._validation import Floats
 from sklearn_fnirs.io._recording import kind_of, pair_of
-from sklearn_fnirs.plotting._display import GREY, Display, channel_names, plain
+from sklearn_fnirs.plotting._display import GREY, Display, channel_labels, plain
 
 _MOST_NAMES = 120
 
@@ -64,7 +64,7 @@ class ChannelMapDisplay(Display):
         layout = getattr(layout, "info", layout)
         if ch_names is None and isinstance(layout, dict):
             ch_names = layout["ch_names"]
-        self.ch_names = channel_names(ch_names, len(self.values))
+        self.ch_names = channel_labels(ch_names, len(self.values))
         self.positions = _positions(layout, self.ch_names)
         self.marked = np.zeros(len(self.values), bool) if marked is None else np.array(marked, bool)
         self.label, self.baseline = label, baseline

@@ -38,7 +38,7 @@ def plain(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def channel_names(ch_names: Sequence[Any] | None, n_channels: int) -> list[str]:
+def channel_labels(ch_names: Sequence[Any] | None, n_channels: int) -> list[str]:
     """Return the names, or else numbers from 1."""
     names = [str(name) for name in (range(1, n_channels + 1) if ch_names is None else ch_names)]
     if len(names) != n_channels:

@@ -8,10 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import Floats, check_option, unwrap_epochs
-from sklearn_fnirs._validation import channel_names as epoch_channels
+from sklearn_fnirs._validation import Floats, channel_names, check_option, unwrap_epochs
 from sklearn_fnirs.inspection import TemporalMaps, temporal_maps
-from sklearn_fnirs.plotting._display import GREY, Display, channel_names, colour, plain
+from sklearn_fnirs.plotting._display import GREY, Display, channel_labels, colour, plain
 
 
 def _time_axis(times: ArrayLike | None, n_times: int) -> tuple[Floats, str]:
@@ -163,14 +162,14 @@ class TemporalMapDisplay(Display):
         """Plot a fitted classifier's map. ``options``, such as ``pos_label``, go to the maps."""
         maps = temporal_maps(estimator, X, **options)
         times = getattr(X, "times", None) if times is None else times
-        ch_names = epoch_channels(X) if ch_names is None else ch_names
+        ch_names = channel_names(X) if ch_names is None else ch_names
         return cls(maps, kind=kind, times=times, ch_names=ch_names).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw into ``ax``, or into a new figure."""
         ax = self._start(ax)
         values = self.maps.g_map if self.kind == "g" else self.maps.w_map
-        names = channel_names(self.ch_names, len(values))
+        names = channel_labels(self.ch_names, len(values))
         times, name = _time_axis(self.times, values.shape[1])
         half = (times[1] - times[0]) / 2 if len(times) > 1 else 0.5
         limit = np.abs(values).max() or 1.0

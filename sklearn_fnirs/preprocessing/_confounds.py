@@ -1,6 +1,5 @@
 """Regress age, sex or site out of every feature."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_fnirs._validation import Floats, validate_epochs
+from sklearn_fnirs.preprocessing._covariates import read_covariates, refuse_numbers_as_text
 from sklearn_fnirs.preprocessing._epochs import EpochTransformer
 
 _HOW_TO_PASS = (
@@ -17,7 +17,6 @@ _HOW_TO_PASS = (
     "True). scikit-learn's cross-validation passes nothing to predict: there, append the "
     "confounds to X and give their positions as ConfoundRemover(columns=...)."
 )
-_NUMBER_OR_DATE = re.compile(r"[-+.,/: T]*\d[-+.,/: T\d]*")
 
 
 class ConfoundRemover(EpochTransformer):
@@ -132,32 +131,6 @@ class ConfoundRemover(EpochTransformer):
         return np.nan_to_num((design - self.mean_) / self.scale_)
 
 
-def read_covariates(values: Any) -> pd.DataFrame:
-    """Return a table in which numbers are numeric, and dates and durations count days."""
-    table = pd.DataFrame(values).infer_objects()
-    for position, (_, column) in enumerate(table.items()):
-        if pd.api.types.infer_dtype(column) in ("date", "datetime", "datetime64"):
-            column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
-        if column.dtype.kind == "m":
-            table.isetitem(position, column / pd.Timedelta(days=1))
-    return table
-
-
-def refuse_numbers_as_text(column: pd.Series) -> None:
-    """Refuse ages or dates that a stray word turned into text, and so into a category each."""
-    values = column.dropna().unique()
-    if (
-        not isinstance(column.dtype, pd.CategoricalDtype)
-        and len(values) > max(10, len(column) / 3)
-        and np.mean([bool(_NUMBER_OR_DATE.fullmatch(str(value))) for value in values]) > 0.5
-    ):
-        raise ValueError(
-            f"{column.name!r} holds numbers or dates as text, so each would be a category of its "
-            'own. Convert it with pandas.to_numeric or to_datetime (errors="coerce"), or, if they '
-            'are categories, with .astype("category").'
-        )
-
-
 def _regress(design: Floats, X: Floats) -> Floats:
     """Return least-squares slopes, each feature's from the samples in which it was observed."""
     (n, width), missing = design.shape, np.isnan(X)
@@ -166,16 +139,16 @@ def _regress(design: Floats, X: Floats) -> Floats:
     # Neighbouring features mostly lack the same samples, and then share their normal equations.
     starts = np.concatenate([[True], (missing[:, 1:] != missing[:, :-1]).any(axis=0)])
     seen, pattern = (~missing[:, starts]).T.astype(float), starts.cumsum() - 1
-    counts, sums = np.maximum(seen.sum(axis=1), 1), seen @ design
+    sums = seen @ design
     products = seen @ (design[:, :, None] * design[:, None]).reshape(n, -1)
-    means = sums / counts[:, None]
+    means = sums / np.maximum(seen.sum(axis=1, keepdims=True), 1)
     energy, axes = np.linalg.eigh(
         products.reshape(-1, width, width) - sums[..., None] * means[:, None]
     )
     # The design is standardised, so less than this is a constant or a repeated regressor.
     inverse = axes / np.where(energy > 1e-11 * n, energy, np.inf)[:, None] @ axes.mT
-    centred = np.where(missing, 0, X)
-    centred -= centred.sum(axis=0) / counts[pattern]
-    centred[missing] = 0
-    moments = design.T @ centred
+    # Less an observed value, so that a constant feature is exactly zero and gets no slope.
+    values = X - X[seen.argmax(axis=1)[pattern], np.arange(X.shape[1])]
+    values[missing] = 0
+    moments = design.T @ values - means[pattern].T * values.sum(axis=0)
     return np.array([(inverse[pattern, j].T * moments).sum(axis=0) for j in range(width)])

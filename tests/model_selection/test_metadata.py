@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_fnirs import ProjectionPursuitClassifier
 from sklearn_fnirs.model_selection import (
     LeavePairOut,
     OperatingPointClassifier,
@@ -16,6 +17,7 @@ from sklearn_fnirs.model_selection import (
     channel_accuracy_map,
     permutation_test,
     prevalence_study,
+    pursuit_sweep,
 )
 from sklearn_fnirs.preprocessing import ConfoundRemover
 
@@ -90,3 +92,5 @@ def test_confounds_reach_fit_and_predict():
 def test_a_study_that_would_remove_no_confounds_is_refused():
     with pytest.raises(ValueError, match="has no confounds"):
         permutation_test(make_pipeline(ConfoundRemover(), GaussianNB()), X, Y, groups=GROUPS)
+    with pytest.raises(ValueError, match="has no confounds"):
+        pursuit_sweep(make_pipeline(ConfoundRemover(), ProjectionPursuitClassifier()), X, Y)

@@ -124,3 +124,8 @@ def test_numbers_as_text_are_refused_unless_they_are_declared_categories():
     with pytest.raises(ValueError, match="'age' holds numbers or dates as text"):
         ConfoundRemover().fit(X, confounds=table)
     assert "age" in ConfoundRemover(categorical=["age"]).fit(X, confounds=table).categories_
+
+
+def test_a_dead_channel_with_gaps_stays_exactly_constant():
+    dead = np.where(np.random.default_rng(2).random(X.shape) < 0.3, np.nan, 1234.567)
+    assert_array_equal(ConfoundRemover().fit_transform(dead, confounds=TABLE), dead)
