@@ -209,7 +209,7 @@ def _score(model: StudyModel, table: pd.DataFrame, prevalence: float | None) -> 
     report = diagnostic_report(
         scored["label"],
         scored["result"],
-        proba=scored[[f"probability[{name}]" for name in sorted(design.classes)]],
+        proba=pd.DataFrame({name: scored[f"probability[{name}]"] for name in design.classes}),
         pos_label=design.focus if binary else None,
         prevalence=(prevalence or 0.5) if binary else None,
         groups=scored["subject"],

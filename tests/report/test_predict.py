@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from sklearn_fnirs import OptodeMultiKernelGPC
 from sklearn_fnirs.report import evaluate, predict
@@ -134,3 +134,15 @@ def test_a_confound_that_cannot_be_removed_is_flagged(training, new, save):
 def test_row_numbers_are_not_taken_for_ids(training, new, save):
     model = evaluate(save(training, groups=None), permutations=0).model
     assert not any(predict(model, save(new, groups=None)).table["flags"])
+
+
+def test_new_subjects_are_scored_when_the_patients_sort_first(cohort, save):
+    classes = ("control", "ADHD")
+    model = evaluate(save(cohort(classes=classes, effect=0.4)), permutations=0).model
+    prediction = predict(model, save(cohort(20, classes, effect=0.4, seed=1, prefix="new")))
+    table, measures = prediction.table, prediction.results["measures"]
+    patient = table["label"] == "ADHD"
+    auc = roc_auc_score(patient, table["probability[ADHD]"])
+    assert measures["auc"]["estimate"] == pytest.approx(auc)
+    found = (table["result"][patient] == "ADHD").mean()
+    assert measures["sensitivity"]["estimate"] == pytest.approx(found)
