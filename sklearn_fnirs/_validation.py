@@ -17,6 +17,8 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 EpochShape = tuple[int, int]
 
+_NUMERIC_LABELS = ("boolean", "integer", "floating", "mixed-integer-float")
+
 
 def unwrap_epochs(X: Any) -> Any:
     """Turn MNE objects, masked arrays and lists into an array; leave arrays and frames alone."""
@@ -138,6 +140,8 @@ def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
         y = column_or_1d(y, warn=True)
         if y.dtype == object and pd.isna(y).any():
             raise ValueError(f"The label of sample {pd.isna(y).argmax()} is missing. Leave it out.")
+        if y.dtype == object and pd.api.types.infer_dtype(y) in _NUMERIC_LABELS:
+            y = np.array(y.tolist())  # as pandas leaves a column that once had an empty cell
         check_array(y, dtype=None, ensure_2d=False, input_name="y")
         check_classification_targets(y)
     if len(y) != n_samples:

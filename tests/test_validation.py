@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs.model_selection import permutation_test
 from sklearn_fnirs.preprocessing import MeanCorrector
 
 COMPONENTS = [
@@ -92,3 +93,23 @@ def test_subject_averages_and_masked_arrays_read_as_arrays_do(epochs):
         model.predict_proba(np.ma.masked_greater(X, 1)),
         model.predict_proba(np.where(X > 1, np.nan, X)),
     )
+
+
+@each_component
+@pytest.mark.parametrize("kind", [int, bool, float])
+def test_numbers_stored_as_objects_are_labels(epochs, model, kind):
+    X, y = epochs()
+    y = (y == y[0]).astype(kind)
+    expected = output(model.fit(X, y), X)
+    assert_array_equal(output(model.fit(X, pd.Series(y, dtype=object)), X), expected)
+
+
+def test_studies_know_the_positive_class_among_booleans_stored_as_objects(epochs):
+    X, y = epochs()
+    labels = pd.Series([*(y == y[0]), None]).dropna()
+    assert labels.dtype == object
+    reports = [
+        permutation_test(TemporalGPC(), X, each, cv=4, n_permutations=0).report().to_frame()
+        for each in (labels, labels.astype(bool))
+    ]
+    pd.testing.assert_frame_equal(*reports)
