@@ -13,7 +13,7 @@ from scipy.stats import binomtest, mannwhitneyu
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
-from sklearn_fnirs import TemporalGPC
+from sklearn_fnirs import PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.metrics import diagnostic_report
 from sklearn_fnirs.model_selection import (
     OperatingPointClassifier,
@@ -216,13 +216,20 @@ def coverage(n_cohorts=1000):
 
 def operating_point():
     rng = np.random.default_rng(13)
-    X_new, y_new, _ = cohort(rng, 5000, effect=1.5)
-    for measure in ("sensitivity", "specificity"):
-        model = OperatingPointClassifier(LogisticRegression(), **{measure: 0.9})
-        calls = [model.fit(*cohort(rng, effect=1.5)[:2]).predict(X_new) for _ in range(300)]
+    recalibrated = PriorShiftCalibrator(TemporalGPC(), target_prior=0.05, cv=5)
+    for name, estimator, effect, measure in [
+        ("logistic regression", LogisticRegression(), 1.5, "sensitivity"),
+        ("logistic regression", LogisticRegression(), 1.5, "specificity"),
+        ("`TemporalGPC`, recalibrated", recalibrated, 0.5, "sensitivity"),
+    ]:
+        X_new, y_new, _ = cohort(rng, 5000, effect=effect)
+        model = OperatingPointClassifier(estimator, **{measure: 0.9})
+        calls = [model.fit(*cohort(rng, effect=effect)[:2]).predict(X_new) for _ in range(300)]
         reached = [diagnostic_report(y_new, row, confidence=None)[measure] for row in calls]
         low, high = np.quantile(reached, [0.05, 0.95])
-        print(f"| {measure} 90% | 300 | {np.mean(reached):.1%} | {low:.1%} to {high:.1%} |")
+        print(
+            f"| {name} | {effect} | {measure} | {np.mean(reached):.1%} | {low:.1%} to {high:.1%} |"
+        )
 
 
 if __name__ == "__main__":

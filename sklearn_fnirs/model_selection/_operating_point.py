@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import TunedThresholdClassifierCV
@@ -13,7 +14,6 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._validation import Floats, check_number, positive_index
-from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._cohort import read_cohort
 from sklearn_fnirs.model_selection._folds import FoldMaker
 from sklearn_fnirs.model_selection._metadata import METHODS, RoutedEstimator, requesting
@@ -32,7 +32,8 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     At a low prevalence a cut at 0.5 finds almost no patients. This classifier cross-validates
     within its training data, and lets scikit-learn's ``TunedThresholdClassifierCV`` search the
     pooled held-out scores for the threshold that meets the target and does best on the other
-    rate. The target holds on average over cohorts; for one cohort, cross-validate this classifier.
+    rate. Each fold's scores are first moved to the scale of the final model. The target holds on
+    average over cohorts; for one cohort, cross-validate this classifier.
 
     Parameters
     ----------
@@ -100,21 +101,34 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             raise ValueError(
                 "Only binary classification is supported. Compare one class with the rest."
             )
+        if not np.bincount(cohort.codes, cohort.params.get("sample_weight")).all():
+            raise ValueError("sample_weight is zero for a whole class, and a threshold needs both.")
         positive = positive_index(cohort.classes, self.pos_label)
-        if response_method(self.estimator) is None:
+        if (method := response_method(self.estimator)) is None:
             raise ValueError(
                 "A threshold needs a classifier with probabilities or decision values."
             )
 
         metadata = {"groups": cohort.groups, **cohort.params}
-        self.estimator_ = RoutedEstimator(self.estimator, metadata).fit(X, y, metadata)
+        routed = RoutedEstimator(self.estimator, metadata)
+        self.estimator_ = routed.fit(X, cohort.classes[cohort.codes], metadata)
         folds = FoldMaker(self.cv, cohort, seed=0).observed
         route = choose_route(self.estimator, cohort, per_channel=False)
-        rows, (scores, calls) = held_out(route, cohort.codes, folds, cohort.usable())
-        scored = calls[:, 0] != NO_RESULT
+        on_everyone = [(train, np.arange(len(cohort.X))) for train, _ in folds]
+        predictions = held_out(route, cohort.codes, on_everyone, cohort.usable())[1]
+        by_fold = predictions.scores[:, 0, positive].reshape(len(folds), -1)
+        final = _score_of(positive, routed.call(self.estimator_, method, X, metadata))
+        scores = np.concatenate(
+            [
+                _on_final_scale(own[test], own[train], final[train], method == "predict_proba")
+                for own, (train, test) in zip(by_fold, folds, strict=True)
+            ]
+        )
+        truth = np.concatenate([cohort.codes[test] == positive for _, test in folds])
+        scored = ~np.isnan(scores)
         self.threshold_ = _search_threshold(
-            scores[scored, 0, positive],
-            (cohort.codes[rows[scored]] == positive).astype(int),
+            scores[scored],
+            truth[scored].astype(int),
             label=int(self.sensitivity is not None),
             target=given[0][1],
         )
@@ -129,7 +143,7 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         method = response_method(self.estimator)
         scores = self._call(str(method), X, params)
         positive = positive_index(self.classes_, self.pos_label)
-        own = scores[:, positive] if scores.ndim == 2 else scores * (1 if positive else -1)
+        own = _score_of(positive, scores)
         return self.classes_[np.where(own >= self.threshold_, positive, 1 - positive)]
 
     @_inner_has("predict_proba")
@@ -162,6 +176,31 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         tags.input_tags.allow_nan = inner.allow_nan
         tags.input_tags.three_d_array = inner.three_d_array
         return tags
+
+
+def _score_of(positive: int, scores: Floats) -> Floats:
+    return scores[:, positive] if scores.ndim == 2 else scores * (1 if positive else -1)
+
+
+def _on_final_scale(tested: Floats, trained: Floats, final: Floats, are_proba: bool) -> Floats:
+    """Move a fold's held-out scores to the scale of the model that will be thresholded.
+
+    With a weak effect, the confidence that a model learns (its kernel weights, penalty or
+    temperature) varies many times over between folds. The fold's training samples, which both
+    models have seen, show by how much: their scores get the same mean and spread.
+    """
+    both = np.array([trained, final])[:, ~np.isnan(trained)]
+    if not both.size or np.isin(*both).mean() > 0.5:
+        return tested  # votes, as of neighbours or trees, share a scale, and their ties must stay
+    if np.ptp(both[1]) == 0:
+        return np.where(np.isnan(tested), np.nan, both[1, 0])
+    both = logit(both) if are_proba else both
+    if not np.isfinite(both).all():
+        return tested
+    (centre, new_centre), (spread, new_spread) = both.mean(axis=1), both.std(axis=1)
+    stretch = new_spread / spread if np.ptp(both[0]) else 0.0
+    moved = new_centre + stretch * ((logit(tested) if are_proba else tested) - centre)
+    return expit(moved) if are_proba else moved
 
 
 class _HeldOutScores(ClassifierMixin, BaseEstimator):

@@ -6,6 +6,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
+from sklearn_fnirs import OptodeMultiKernelGPC, PriorShiftCalibrator
 from sklearn_fnirs.model_selection import OperatingPointClassifier
 
 
@@ -86,3 +87,22 @@ def test_a_tiny_class_gets_fewer_folds_and_a_lone_subject_is_named(rows, n_contr
     assert threshold(3) == threshold(3, cv=3)
     with pytest.raises(ValueError, match="'case' has only one subject"):
         threshold(1)
+
+
+@pytest.mark.parametrize("cv", [None, 5])
+def test_a_confidence_that_varies_between_folds_does_not_move_the_threshold(cv):
+    rng = np.random.default_rng(0)
+    y, new = np.arange(80) % 2, rng.normal(size=(400, 4, 20))
+    shifted = PriorShiftCalibrator(OptodeMultiKernelGPC(), target_prior=0.05, cv=cv)
+    model = OperatingPointClassifier(shifted, sensitivity=0.8)
+    rates = [model.fit(rng.normal(size=(80, 4, 20)), y).predict(new).mean() for _ in range(40)]
+    # The 8th lowest of 40 scores leaves a share of Beta(33, 8) above it: 0.805, with an SD of 0.06.
+    assert np.mean(rates) == pytest.approx(0.805, abs=0.035)
+    assert np.std(rates) < 0.085
+
+
+def test_threshold_among_votes_is_one_of_the_votes():
+    X, y = cohort(np.random.default_rng(0), 80)
+    model = OperatingPointClassifier(KNeighborsClassifier(41), sensitivity=0.8, pos_label="case")
+    votes = 41 * model.fit(X, y).threshold_
+    assert votes == pytest.approx(round(votes), abs=1e-9)
