@@ -13,7 +13,9 @@ from sklearn_fnirs._core.leave_one_out import (
     NO_CORRECTION,
     Correction,
     apply_correction,
+    copies_of_samples,
     fit_correction,
+    predict_left_out,
 )
 from sklearn_fnirs._core.linalg import add_gram, add_products, add_scaled, combine, dot
 from sklearn_fnirs._core.posterior import Kernel, quadratic_form
@@ -145,7 +147,10 @@ def learn(
     solution = run_ep(problem, prior_variance, settings.tol, settings.max_iter)
     correction = NO_CORRECTION
     if settings.calibrate:
-        correction = fit_correction(problem, solution, n_features)
+        fitted = solution.posterior.mean
+        copies = copies_of_samples(fitted, signs, counts, n_features)
+        left_out, spread = predict_left_out(problem, solution, copies)
+        correction = fit_correction(fitted, left_out, spread, signs, counts, copies)
     positive = negative = 0.0
     for i in range(len(signs)):
         positive += counts[i] * (signs[i] > 0)

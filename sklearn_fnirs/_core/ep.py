@@ -17,6 +17,7 @@ from sklearn_fnirs._core.linalg import add_scaled, dot
 from sklearn_fnirs._core.posterior import Kernel, Posterior, condition, empty_posterior
 from sklearn_fnirs._core.probit import Sites, match_moments
 from sklearn_fnirs._core.runtime import Floats, Integer, compiled, compiled_in_place
+from sklearn_fnirs._core.start import guess_state
 
 _HISTORY = 5
 _JOINT_ITERATIONS = 30  # after these the search turns careful
@@ -111,7 +112,9 @@ def _settle(
                 slope, curvature, exact, hyperprior, posterior, sites, cavities,
                 exponent, counts, mean_lag, variance_lag, pull, step,
             )  # fmt: skip
-            search.newton_step(slope, curvature, log_weights, search.LONGEST_STEP, step)
+            search.newton_step(
+                slope, curvature, posterior, hyperprior, log_weights, search.LONGEST_STEP, step
+            )
             add_scaled(proposal[2 * n :], 1.0, step)
             search.carry_cavities(proposal, step, posterior, cavities, exponent, signs, pull)
 
@@ -164,10 +167,13 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
     often nearly flat), each step of the weights waits for the sites, which makes the slope exact,
     and the curvature is learned from the last steps.
     """
-    n, n_terms, searching = len(problem.signs), len(problem.start_weights), len(problem.hyperprior)
+    kernel, signs, counts, noise, start_weights, hyperprior = problem
+    n, n_terms, searching = len(signs), len(start_weights), len(hyperprior)
     state = np.zeros(2 * n + n_terms)
     for i in range(n):
-        state[n + i] = problem.noise[i] + prior_variance[i]
+        state[n + i] = noise[i] + prior_variance[i]
+    if searching and hyperprior[-1, -1] > 0:
+        guess_state(kernel, start_weights, prior_variance, signs, counts, noise, state)
     budget = min(max_iter, _JOINT_ITERATIONS) if searching else max_iter
     solution = _settle(problem, state, searching > 0, tol, budget)
     if solution.converged or solution.n_iter >= max_iter:
@@ -187,7 +193,7 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
         )
         n_iter += int(used)
         search.quadratic_model(
-            posterior, precision, problem.hyperprior, log_weights, slope, curvature, by_term
+            posterior, precision, hyperprior, log_weights, slope, curvature, by_term
         )
         if n_steps:
             last = (n_steps - 1) % _HISTORY
@@ -195,12 +201,14 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
             reach = min(1.5 * reach, search.LONGEST_STEP) if before + after > 0 else 0.4 * reach
             add_scaled(falls[last], -1.0, slope)
         for k in range(max(n_steps - _HISTORY, 0), n_steps):
-            search.learn_curvature(curvature, steps[k % _HISTORY], falls[k % _HISTORY])
+            search.learn_curvature(
+                curvature, posterior, hyperprior, steps[k % _HISTORY], falls[k % _HISTORY]
+            )
         slot = n_steps % _HISTORY
         for g in range(n_terms):
             falls[slot, g] = slope[g]
         step = steps[slot]
-        search.newton_step(slope, curvature, log_weights, reach, step)
+        search.newton_step(slope, curvature, posterior, hyperprior, log_weights, reach, step)
 
         steepest, waking = 0.0, False
         for g in range(n_terms):
@@ -213,6 +221,6 @@ def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) 
         n_steps += 1
         add_scaled(log_weights, 1.0, step)
         exponent = search.variance_exponent(posterior, precision, cavities)
-        search.carry_cavities(state, step, posterior, cavities, exponent, problem.signs, by_term[0])
+        search.carry_cavities(state, step, posterior, cavities, exponent, signs, by_term[0])
         for i in range(n):
-            state[n + i] = max(state[n + i], problem.noise[i])
+            state[n + i] = max(state[n + i], noise[i])

@@ -45,55 +45,50 @@ def apply_correction(correction: Correction, mean: Floats, variance: Floats) -> 
 
 
 @compiled
-def copies_of_samples(problem: Problem, fitted: Floats, n_features: int) -> Floats:
+def copies_of_samples(fitted: Floats, signs: Floats, counts: Floats, n_features: int) -> Floats:
     """Return the weight to leave out with each sample: its own, and that of its repeats.
 
     A repeat, such as an oversampler makes, would give the answer away. It is known by its fitted
     value.
     """
-    signs, counts = problem.signs, problem.counts
     n, copies = len(counts), np.empty(len(counts))
-    for i in range(n):
-        copies[i] = min(counts[i], 1.0) if n_features < _FEW_FEATURES else 0.0
-    if n_features >= _FEW_FEATURES:
-        order, start = np.argsort(fitted), 0
-        while start < n:
-            stop, positive, negative = start, 0.0, 0.0
-            while stop < n and not fitted[order[stop]] - fitted[order[start]] > 1e-9:
-                positive += counts[order[stop]] * (signs[order[stop]] > 0)
-                negative += counts[order[stop]] * (signs[order[stop]] < 0)
-                stop += 1
-            for k in range(start, stop):
-                copies[order[k]] = positive if signs[order[k]] > 0 else negative
-            start = stop
+    if n_features < _FEW_FEATURES:
+        for i in range(n):
+            copies[i] = min(counts[i], 1.0)
+        return copies
+    order, start = np.argsort(fitted), 0
+    while start < n:
+        stop, positive, negative = start, 0.0, 0.0
+        while stop < n and not fitted[order[stop]] - fitted[order[start]] > 1e-9:
+            positive += counts[order[stop]] * (signs[order[stop]] > 0)
+            negative += counts[order[stop]] * (signs[order[stop]] < 0)
+            stop += 1
+        for k in range(start, stop):
+            copies[order[k]] = positive if signs[order[k]] > 0 else negative
+        start = stop
     return copies
-
-
-@compiled
-def _variance_from_weights(problem: Problem, solution: Solution) -> Floats:
-    """Return the variance that the uncertainty of the weights gives each fitted value."""
-    pull = solution.posterior.pull
-    (n_terms, n), variance = pull.shape, np.zeros(pull.shape[1])
-    if len(problem.hyperprior):
-        curvature, by_term = np.empty((n_terms, n_terms)), np.empty((n_terms, n))
-        quadratic_model(
-            solution.posterior, solution.precision, problem.hyperprior, np.zeros(n_terms),
-            np.empty(n_terms), curvature, by_term,
-        )  # fmt: skip
-        invert(curvature, np.empty((n_terms, n_terms)))
-        multiply(by_term, curvature, pull)
-        for g in range(n_terms):
-            for i in range(n):
-                variance[i] += by_term[g, i] * pull[g, i]
-    return variance
 
 
 @compiled
 def predict_left_out(problem: Problem, solution: Solution, copies: Floats) -> tuple[Floats, Floats]:
     """Return each sample's latent mean, and its variance with the noise, as if it were unseen."""
-    posterior, from_weights = solution.posterior, _variance_from_weights(problem, solution)
-    mean, spread = np.empty(len(copies)), np.empty(len(copies))
-    for i in range(len(copies)):
+    posterior = solution.posterior
+    n_terms, n = posterior.pull.shape
+    # The covariance of the log weights, times each fitted value's gradient in them.
+    response = np.zeros((n_terms, n))
+    if len(problem.hyperprior):
+        curvature, unused = np.empty((n_terms, n_terms)), np.zeros((n_terms, n_terms))
+        quadratic_model(
+            posterior, solution.precision, problem.hyperprior, unused[0], unused[1], curvature,
+            response,
+        )  # fmt: skip
+        invert(curvature, unused)
+        multiply(response, curvature, posterior.pull)
+    from_weights, mean, spread = np.zeros(n), np.empty(n), np.empty(n)
+    for g in range(n_terms):
+        for i in range(n):
+            from_weights[i] += response[g, i] * posterior.pull[g, i]
+    for i in range(n):
         variance = max(posterior.variance[i], 0.0)
         widening = 1 / max(1 - copies[i] * solution.sites.precision[i] * variance, 1e-12)
         reach = widening * (variance + widening * from_weights[i])
@@ -102,12 +97,12 @@ def predict_left_out(problem: Problem, solution: Solution, copies: Floats) -> tu
     return mean, spread
 
 
-@compiled
-def fit_correction(problem: Problem, solution: Solution, n_features: int) -> Correction:
+@compiled_in_place
+def fit_correction(
+    fitted: Floats, left_out: Floats, spread: Floats, signs: Floats, counts: Floats, copies: Floats
+) -> Correction:
     """Fit the gain and the intercept to the leave-one-out predictions, by one Newton step."""
-    signs, counts, fitted = problem.signs, problem.counts, solution.posterior.mean
-    n, copies = len(signs), copies_of_samples(problem, fitted, n_features)
-    left_out, spread = predict_left_out(problem, solution, copies)
+    n = len(signs)
     total = squares = imbalance = centre = typical_spread = 0.0
     for i in range(n):
         total += counts[i]

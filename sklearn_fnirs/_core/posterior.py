@@ -48,6 +48,23 @@ class Posterior(NamedTuple):
 
 
 @compiled
+def kernel_times(kernel: Kernel, weights: Floats, vector: Floats) -> Floats:
+    """Return the product of the kernel, without the bias, and a vector."""
+    grams, features, term_of_feature = kernel
+    n, out = len(vector), np.zeros(len(vector))
+    for j in range(len(features) - 1):
+        add_scaled(out, weights[term_of_feature[j]] * dot(features[j], vector), features[j])
+    for term in range(len(grams)):
+        for i in range(n):
+            own, row_sum = weights[term] * vector[i], 0.0
+            for j in range(padded(i + 1, n)):
+                row_sum += grams[term, i, j] * vector[j]
+                out[j] += grams[term, i, j] * own
+            out[i] += weights[term] * row_sum - grams[term, i, i] * own
+    return out
+
+
+@compiled
 def empty_posterior(kernel: Kernel, n_terms: int) -> Posterior:
     """Return room for a posterior."""
     d, n = kernel.features.shape

@@ -13,6 +13,7 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 # Log weights are measured from the value at which the kernel has unit variance.
 LOWEST, HIGHEST = math.log(1e-8), math.log(1e6)
 LONGEST_STEP = 2.0
+_MINOR, _NEGLIGIBLE = 1e-2, 1e-3  # influences of a term
 # The hyperprior: variances of the channels' common log weight, of each channel around it,
 # and of the log weights of the RBF term and the bias.
 _COMMON_VARIANCE, _CHANNEL_VARIANCE, _RBF_VARIANCE, _BIAS_VARIANCE = 4.0, 1.0, 4.0, 1.0
@@ -78,9 +79,24 @@ def quadratic_model(
     return exact
 
 
+@compiled_in_place
+def influence(posterior: Posterior, hyperprior: Floats, term: int) -> float:
+    """Return about how much the objective changes with one term's log weight."""
+    return posterior.dof[term] + hyperprior[term, term]
+
+
 @compiled
-def learn_curvature(curvature: Floats, step: Floats, fall_in_slope: Floats) -> None:
-    """Make the curvature agree with what a step showed (the BFGS update, damped as by Powell)."""
+def learn_curvature(
+    curvature: Floats, posterior: Posterior, hyperprior: Floats, taken: Floats, fall: Floats
+) -> None:
+    """Make the curvature agree with what a step showed (the BFGS update, damped as by Powell).
+
+    Near a weight of zero the objective is an exponential, which would teach the wrong curvature.
+    """
+    step, fall_in_slope = np.zeros(len(taken)), np.zeros(len(taken))
+    for g in range(len(taken)):
+        if influence(posterior, hyperprior, g) > _MINOR and abs(taken[g]) <= LONGEST_STEP:
+            step[g], fall_in_slope[g] = taken[g], fall[g]
     expected = combine(step, curvature)
     assumed, seen = dot(step, expected), dot(step, fall_in_slope)
     if assumed < 1e-30:
@@ -98,7 +114,13 @@ def learn_curvature(curvature: Floats, step: Floats, fall_in_slope: Floats) -> N
 
 @compiled_in_place
 def newton_step(
-    slope: Floats, curvature: Floats, log_weights: Floats, reach: float, step: Floats
+    slope: Floats,
+    curvature: Floats,
+    posterior: Posterior,
+    hyperprior: Floats,
+    log_weights: Floats,
+    reach: float,
+    step: Floats,
 ) -> None:
     """Set the Newton step, no longer than ``reach`` and within the bounds.
 
@@ -106,18 +128,24 @@ def newton_step(
     """
     for g in range(len(slope)):
         step[g] = slope[g]
-        room = log_weights[g] - LOWEST if slope[g] < 0 else HIGHEST - log_weights[g]
-        if room < 0.05:
-            step[g], slope[g] = math.copysign(room, slope[g]), 0.0
+        bound, near = (LOWEST, 0.05) if slope[g] < 0 else (HIGHEST, 1e-3)
+        if abs(bound - log_weights[g]) < near:
+            step[g], slope[g] = bound - log_weights[g], 0.0
             for h in range(len(slope)):
                 curvature[g, h] = curvature[h, g] = g == h
     solve(curvature, step)
     longest = reach
     for g in range(len(step)):
-        longest = max(longest, abs(step[g]))
+        if influence(posterior, hyperprior, g) > _MINOR:  # a minor one must not hold the rest back
+            longest = max(longest, abs(step[g]))
+    excess = 0.0
     for g in range(len(step)):
-        step[g] *= reach / longest
-        step[g] = min(max(step[g], LOWEST - log_weights[g]), HIGHEST - log_weights[g])
+        step[g] = min(max(step[g] * reach / longest, -reach), reach)
+        if max(step[g], slope[g]) < 0 and influence(posterior, hyperprior, g) < _NEGLIGIBLE:
+            step[g] = -np.inf
+        excess = max(excess, log_weights[g] + step[g] - HIGHEST)
+    for g in range(len(step)):  # near the upper bound only the weights' ratios matter, so keep them
+        step[g] = max(step[g] - excess, LOWEST - log_weights[g])
 
 
 @compiled_in_place

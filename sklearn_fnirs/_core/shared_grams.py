@@ -16,13 +16,11 @@ def share_grams(X: Floats, edges: Indices) -> Floats | None:
     """
     grams = np.zeros((len(edges) - 1, len(X), len(X)))
     for gram, block in zip(grams, np.split(X, edges[1:-1], axis=1), strict=True):
-        missing = np.isnan(block)
-        absent = missing.all(axis=1)
-        if missing[~absent].any():
-            return None
+        absent = np.isnan(block).all(axis=1)
         if not absent.all():
             # Each fold centres on its own mean; this only keeps an offset from costing digits.
-            centred = np.where(missing, 0.0, block - np.median(block[~absent], axis=0))
+            centred = block - np.median(block[np.flatnonzero(~absent)[:9]], axis=0)
+            centred[absent] = 0
             np.matmul(centred, centred.T, out=gram)
         gram[absent, absent] = -1
     return grams if np.isfinite(grams).all() else None

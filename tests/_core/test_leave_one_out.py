@@ -57,5 +57,5 @@ def test_most_of_the_optimism_of_learned_weights_is_removed(cohort):
 @pytest.mark.parametrize(("n_features", "expected"), [(60, [3, 2, 3, 0.5]), (2, [1, 1, 1, 0.5])])
 def test_repeats_are_left_out_together_unless_they_may_be_chance(cohort, n_features, expected):
     counts, signs = np.array([1, 2, 2, 0.5]), np.array([1.0, 1, 1, -1])
-    problem, solution = solve(cohort[0][[0, 1, 0, 0]], signs, counts, False)
-    assert_allclose(copies_of_samples(problem, solution.posterior.mean, n_features), expected)
+    fitted = solve(cohort[0][[0, 1, 0, 0]], signs, counts, False)[1].posterior.mean
+    assert_allclose(copies_of_samples(fitted, signs, counts, n_features), expected)
