@@ -148,7 +148,7 @@ def learn(
     correction = NO_CORRECTION
     if settings.calibrate:
         fitted = solution.posterior.mean
-        copies = copies_of_samples(fitted, signs, counts, n_features)
+        copies = copies_of_samples(fitted, prior_variance, signs, counts, n_features)
         left_out, spread = predict_left_out(problem, solution, copies)
         correction = fit_correction(fitted, left_out, spread, signs, counts, copies)
     positive = negative = 0.0

@@ -45,11 +45,13 @@ def apply_correction(correction: Correction, mean: Floats, variance: Floats) -> 
 
 
 @compiled
-def copies_of_samples(fitted: Floats, signs: Floats, counts: Floats, n_features: int) -> Floats:
+def copies_of_samples(
+    fitted: Floats, variance: Floats, signs: Floats, counts: Floats, n_features: int
+) -> Floats:
     """Return the weight to leave out with each sample: its own, and that of its repeats.
 
     A repeat, such as an oversampler makes, would give the answer away. It is known by its fitted
-    value.
+    value and its prior variance.
     """
     n, copies = len(counts), np.empty(len(counts))
     if n_features < _FEW_FEATURES:
@@ -58,10 +60,13 @@ def copies_of_samples(fitted: Floats, signs: Floats, counts: Floats, n_features:
         return copies
     order, start = np.argsort(fitted), 0
     while start < n:
-        stop, positive, negative = start, 0.0, 0.0
-        while stop < n and not fitted[order[stop]] - fitted[order[start]] > 1e-9:
-            positive += counts[order[stop]] * (signs[order[stop]] > 0)
-            negative += counts[order[stop]] * (signs[order[stop]] < 0)
+        first, stop, positive, negative = order[start], start, 0.0, 0.0
+        while stop < n:
+            i = order[stop]
+            if fitted[i] - fitted[first] + abs(variance[i] - variance[first]) > 1e-9:
+                break
+            positive += counts[i] * (signs[i] > 0)
+            negative += counts[i] * (signs[i] < 0)
             stop += 1
         for k in range(start, stop):
             copies[order[k]] = positive if signs[order[k]] > 0 else negative

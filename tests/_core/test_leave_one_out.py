@@ -57,5 +57,11 @@ def test_most_of_the_optimism_of_learned_weights_is_removed(cohort):
 @pytest.mark.parametrize(("n_features", "expected"), [(60, [3, 2, 3, 0.5]), (2, [1, 1, 1, 0.5])])
 def test_repeats_are_left_out_together_unless_they_may_be_chance(cohort, n_features, expected):
     counts, signs = np.array([1, 2, 2, 0.5]), np.array([1.0, 1, 1, -1])
-    fitted = solve(cohort[0][[0, 1, 0, 0]], signs, counts, False)[1].posterior.mean
-    assert_allclose(copies_of_samples(fitted, signs, counts, n_features), expected)
+    X = cohort[0][[0, 1, 0, 0]]
+    fitted, variance = solve(X, signs, counts, False)[1].posterior.mean, (X**2).sum(axis=(1, 2))
+    assert_allclose(copies_of_samples(fitted, variance, signs, counts, n_features), expected)
+
+
+def test_equal_fitted_values_alone_make_no_repeat():
+    once = np.ones(2)
+    assert_allclose(copies_of_samples(np.zeros(2), np.array([1.0, 2.0]), once, once, 60), once)
