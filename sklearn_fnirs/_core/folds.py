@@ -1,4 +1,4 @@
-"""Cross-validation of selector, classifier and calibrator, with no Python between fits."""
+"""Cross-validation of remover, selector, classifier and calibrator, with no Python between fits."""
 
 import math
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from sklearn_fnirs._core import binary
 from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_prior
 from sklearn_fnirs._core.classes import class_totals, couple, pair_problem, weigh_classes
 from sklearn_fnirs._core.columns import anova, top_up
+from sklearn_fnirs._core.confounds import Confounds, fit_effects, remove_effects
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
 from sklearn_fnirs._core.shared_grams import log_odds_from_grams
 
@@ -20,6 +21,7 @@ _STUDY_TOL, _CLOSE_CALL = 4e-4, 2e-3
 class Recipe(NamedTuple):
     """A pipeline of our components. Empty arrays and zeros switch the optional ones off."""
 
+    confounds: Confounds
     class_weight: Floats
     balanced: bool
     critical_f: Floats  # the selector's threshold, by the two degrees of freedom
@@ -165,20 +167,24 @@ def predict_folds(
         s.edges, s.term_of_block, s.weights, s.rbf, s.optimize, s.shrink, s.standardize, s.robust,
         s.calibrate, tol, s.max_iter,
     )  # fmt: skip
-    n_done = 0
+    n_done, adjusting = 0, len(recipe.confounds.factor) > 0
+    cleaned = np.empty((len(X) * adjusting, X.shape[1]))
+    data = cleaned if adjusting else X
     for fold in range(len(cuts) // 2):
         train = rows[cuts[2 * fold] : cuts[2 * fold + 1]]
         test = rows[cuts[2 * fold + 1] : cuts[2 * fold + 2]]
         seen = _take(samples, train)
+        if adjusting:
+            remove_effects(X, recipe.confounds, fit_effects(X, train, recipe.confounds), cleaned)
         for attempt in (quick, settings):
-            log_proba, prior = _classify(X, grams, train, test, seen, recipe, attempt)
+            log_proba, prior = _classify(data, grams, train, test, seen, recipe, attempt)
             if len(test) == 0 or math.isnan(log_proba[0, 0]):
                 break
             if len(recipe.train_prior):
                 prior = recipe.train_prior
             sharpness = 1.0
             if recipe.inner_folds:
-                sharpness = _sharpness(X, grams, train, samples, prior, recipe, attempt)
+                sharpness = _sharpness(data, grams, train, samples, prior, recipe, attempt)
             target = recipe.target_prior if len(recipe.target_prior) else prior
             log_proba = shift_prior(log_proba, prior, sharpness, target)
             if attempt.tol == s.tol or not _is_close_call(log_proba, sharpness):

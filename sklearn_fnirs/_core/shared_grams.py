@@ -8,9 +8,11 @@ from sklearn_fnirs._core.linalg import dot
 from sklearn_fnirs._core.posterior import Kernel
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled
 
+UNSHARED = np.empty((0, 0, 0))
 
-def share_grams(X: Floats, edges: Indices) -> Floats | None:
-    """Return each block's Gram matrix, or None if some block of a sample is only partly missing.
+
+def share_grams(X: Floats, edges: Indices) -> Floats:
+    """Return each block's Gram matrix, or ``UNSHARED`` if a sample lacks part of a block.
 
     A missing block has a row and column of zeros, with -1 on the diagonal.
     """
@@ -23,7 +25,15 @@ def share_grams(X: Floats, edges: Indices) -> Floats | None:
             centred[absent] = 0
             np.matmul(centred, centred.T, out=gram)
         gram[absent, absent] = -1
-    return grams if np.isfinite(grams).all() else None
+    return grams if np.isfinite(grams).all() else UNSHARED
+
+
+def narrow_features(grams: Floats) -> Floats:
+    """Return features that have these Gram matrices, with one column per sample in each block."""
+    values, vectors = np.linalg.eigh(grams)
+    blocks = vectors * np.sqrt(np.maximum(values, 0))[:, None]
+    blocks[grams.diagonal(axis1=1, axis2=2) < 0] = np.nan
+    return np.hstack(list(blocks))
 
 
 @compiled

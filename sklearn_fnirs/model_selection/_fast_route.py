@@ -1,6 +1,6 @@
 """The route that runs our own components in compiled code, from fold to fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,11 +8,12 @@ from scipy.special import fdtri
 from sklearn.base import clone
 
 from sklearn_fnirs._core import binary, folds
+from sklearn_fnirs._core.confounds import Confounds
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
-from sklearn_fnirs._core.shared_grams import share_grams
+from sklearn_fnirs._core.shared_grams import UNSHARED, narrow_features, share_grams
 from sklearn_fnirs._images import refuse_images
 from sklearn_fnirs._pipelines import flat_steps
-from sklearn_fnirs._validation import EpochShape, Floats, Indices, take_rows, validate_epochs
+from sklearn_fnirs._validation import EpochShape, Floats, Indices, validate_epochs
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.gaussian_process._base import check_size
@@ -61,30 +62,10 @@ class FastRoute:
         return out.transpose(1, 0, 2)
 
 
-@dataclass(frozen=True, eq=False)
-class ConfoundRoute:
-    """Removes confounds in each fold, from all channels at once, and then takes the fast route."""
-
-    route: FastRoute
-    X: Floats
-    remover: ConfoundRemover
-    confounds: Any
-    releases_gil = True
-
-    def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
-        """Return ``(n_test_rows, n_models, n_classes)``."""
-        n_samples, proba = len(self.X), []
-        for train, test in splits:
-            remover = clone(self.remover).set_output(transform="default")
-            remover.fit(self.X[train], confounds=take_rows(self.confounds, train, n_samples))
-            cleaned = remover.transform(self.X, self.confounds)
-            by_model = list(cleaned.reshape(n_samples, len(self.route.X), -1).transpose(1, 0, 2))
-            proba.append(replace(self.route, X=by_model).predict_folds(codes, [(train, test)]))
-        return np.concatenate(proba)
-
-
 def _writable(fields: Any) -> Any:
-    return type(fields)(*(np.array(f) if isinstance(f, np.ndarray) else f for f in fields))
+    if isinstance(fields, tuple):
+        return type(fields)(*map(_writable, fields))
+    return np.array(fields) if isinstance(fields, np.ndarray) else fields
 
 
 def _pop_per_course(steps: list[Any]) -> list[Any]:
@@ -145,16 +126,20 @@ def _recognise(estimator: Any, metadata: set[str]) -> _Parts | None:
     return _Parts(per_course, remover, selector, steps[0], calibrator, inner_folds or 0)
 
 
-def fast_route(
-    estimator: Any, cohort: Cohort, *, per_channel: bool
-) -> FastRoute | ConfoundRoute | None:
+def _confounds(remover: ConfoundRemover | None, cohort: Cohort) -> Confounds:
+    if remover is None:
+        return Confounds(np.empty((0, 0)), np.empty(0, np.intp))
+    remover, stand_in = clone(remover), np.zeros((len(cohort.X), 1))
+    return remover._learn_encoding(remover._split(stand_in, cohort.params["confounds"])[1])
+
+
+def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRoute | None:
     """Return the route for a classifier of ours, after the selector or in the calibrator."""
     if (parts := _recognise(estimator, set(cohort.params))) is None:
         return None
     per_course, remover, selector, classifier, calibrator, inner_folds = parts
     refuse_images(cohort.X)
-    classes, epochs = cohort.classes, _preprocess(per_course, cohort.X, per_channel)
-    X = epochs
+    classes, X = cohort.classes, _preprocess(per_course, cohort.X, per_channel)
     given = None if X.ndim == 2 else (1 if per_channel else X.shape[1], X.shape[2])
     X = X.transpose(1, 0, 2) if per_channel else X.reshape(1, len(X), -1)
     n_samples, n_columns = X.shape[1:]
@@ -176,6 +161,7 @@ def fast_route(
     train_prior, target_prior = calibrator._stated_priors(classes) if calibrator else (None, None)
     class_weight, balanced = classifier._class_weights(classes)
     recipe = folds.Recipe(
+        _confounds(remover, cohort),
         class_weight,
         balanced,
         critical_f,
@@ -186,12 +172,16 @@ def fast_route(
     )
     shareable = (
         settings.standardize
-        and not (selector or remover or settings.rbf)
+        and not (selector or settings.rbf)
         and not binary.prefers_features(n_samples, n_features, settings)
         and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
     )
-    shared = [share_grams(each, settings.edges) if shareable else None for each in features]
-    grams = [np.empty((0, 0, 0)) if each is None else each for each in shared]
+    grams = [share_grams(each, settings.edges) if shareable else UNSHARED for each in features]
+    # The remover treats all columns alike, so it may as well work on fewer with the same kernels.
+    narrow = n_samples * np.arange(len(settings.edges))
+    if remover:
+        if narrow[-1] < n_features and all(each.size for each in grams):
+            features, settings = list(map(narrow_features, grams)), settings._replace(edges=narrow)
+        grams = [UNSHARED] * len(grams)
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    route = FastRoute(features, grams, weights, cohort.subjects, recipe, settings)
-    return ConfoundRoute(route, epochs, remover, cohort.params["confounds"]) if remover else route
+    return FastRoute(features, grams, weights, cohort.subjects, recipe, settings)

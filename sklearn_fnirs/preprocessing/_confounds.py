@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sklearn_fnirs._core.confounds import Confounds, Effects, fit_effects, remove_effects
+from sklearn_fnirs._core.runtime import read_only
 from sklearn_fnirs._validation import Floats, validate_epochs
 from sklearn_fnirs.preprocessing._covariates import read_covariates, refuse_numbers_as_text
 from sklearn_fnirs.preprocessing._epochs import EpochTransformer
@@ -58,23 +60,8 @@ class ConfoundRemover(EpochTransformer):
     def fit(self, X: Any, y: Any = None, confounds: Any = None) -> Self:
         """Fit the regression. ``confounds`` has one row per sample; ``y`` is ignored."""
         features, table = self._split(validate_epochs(self, X, reset=True), confounds)
-        if table.columns.empty:
-            warnings.warn(f"No confounds arrived, so none is removed. {_HOW_TO_PASS}", stacklevel=2)
-        self.confound_names_ = list(table.columns)
-        declared = [] if self.categorical is None else list(self.categorical)
-        if unknown := set(declared) - {*table.columns, *range(table.shape[1])}:
-            raise ValueError(f"categorical names {unknown}; the confounds are {list(table)}.")
-        self.categories_ = {}
-        for position, (name, column) in enumerate(table.items()):
-            if name not in declared and position not in declared:
-                if pd.api.types.is_numeric_dtype(column):
-                    continue
-                refuse_numbers_as_text(column)
-            self.categories_[name] = list(column.dropna().unique())
-        design = pd.DataFrame(self._encode(table))
-        self.mean_ = design.mean().fillna(0).to_numpy()
-        self.scale_ = design.std(ddof=0).where(design.max() > design.min(), np.inf).to_numpy()
-        self.coef_ = _regress(self._standardise(design.to_numpy()), features)
+        rows, encoded = np.arange(len(features)), self._learn_encoding(table)
+        self.mean_, self.scale_, self.coef_ = fit_effects(read_only(features), rows, encoded)
         return self
 
     def transform(self, X: Any, confounds: Any = None) -> Floats:
@@ -86,7 +73,8 @@ class ConfoundRemover(EpochTransformer):
             raise ValueError(
                 f"Fitted with the confounds {self.confound_names_}, got {list(table)}. {advice}"
             )
-        cleaned = features - self._standardise(self._encode(table)) @ self.coef_
+        cleaned, effects = np.empty(features.shape), Effects(self.mean_, self.scale_, self.coef_)
+        remove_effects(read_only(features), self._encode(table), effects, cleaned)
         return cleaned if flat else cleaned.reshape(epochs.shape)
 
     def fit_transform(self, X: Any, y: Any = None, confounds: Any = None) -> Floats:
@@ -113,10 +101,27 @@ class ConfoundRemover(EpochTransformer):
             raise ValueError(f"X has {len(X)} samples but confounds has {len(table)} rows.")
         return X, table
 
-    def _encode(self, table: pd.DataFrame) -> Floats:
+    def _learn_encoding(self, table: pd.DataFrame) -> Confounds:
+        """Note the confounds and their categories, and return them encoded."""
+        if table.columns.empty:
+            warnings.warn(f"No confounds arrived, so none is removed. {_HOW_TO_PASS}", stacklevel=3)
+        self.confound_names_ = list(table.columns)
+        declared = [] if self.categorical is None else list(self.categorical)
+        if unknown := set(declared) - {*table.columns, *range(table.shape[1])}:
+            raise ValueError(f"categorical names {unknown}; the confounds are {list(table)}.")
+        self.categories_ = {}
+        for position, (name, column) in enumerate(table.items()):
+            if name not in declared and position not in declared:
+                if pd.api.types.is_numeric_dtype(column):
+                    continue
+                refuse_numbers_as_text(column)
+            self.categories_[name] = list(column.dropna().unique())
+        return self._encode(table)
+
+    def _encode(self, table: pd.DataFrame) -> Confounds:
         """Return numbers and category indicators, with NaN for whatever is unknown."""
-        parts = [np.empty((len(table), 0))]
-        for name in self.confound_names_:
+        parts, factor = [np.empty((len(table), 0))], []
+        for position, name in enumerate(self.confound_names_):
             if name in self.categories_:
                 codes = pd.Index(self.categories_[name]).get_indexer(table[name])[:, None]
                 part = np.where(codes < 0, np.nan, codes == np.arange(len(self.categories_[name])))
@@ -125,30 +130,5 @@ class ConfoundRemover(EpochTransformer):
                 if (~np.isfinite(part[:, 0]) & table[name].notna()).any():
                     raise ValueError(f"The confound {name!r} must hold finite numbers, or NaN.")
             parts.append(part)
-        return np.hstack(parts)
-
-    def _standardise(self, design: Floats) -> Floats:
-        return np.nan_to_num((design - self.mean_) / self.scale_)
-
-
-def _regress(design: Floats, X: Floats) -> Floats:
-    """Return least-squares slopes, each feature's from the samples in which it was observed."""
-    (n, width), missing = design.shape, np.isnan(X)
-    if not (X.size and width):
-        return np.zeros((width, X.shape[1]))
-    # Neighbouring features mostly lack the same samples, and then share their normal equations.
-    starts = np.concatenate([[True], (missing[:, 1:] != missing[:, :-1]).any(axis=0)])
-    seen, pattern = (~missing[:, starts]).T.astype(float), starts.cumsum() - 1
-    sums = seen @ design
-    products = seen @ (design[:, :, None] * design[:, None]).reshape(n, -1)
-    means = sums / np.maximum(seen.sum(axis=1, keepdims=True), 1)
-    energy, axes = np.linalg.eigh(
-        products.reshape(-1, width, width) - sums[..., None] * means[:, None]
-    )
-    # The design is standardised, so less than this is a constant or a repeated regressor.
-    inverse = axes / np.where(energy > 1e-11 * n, energy, np.inf)[:, None] @ axes.mT
-    # Less an observed value, so that a constant feature is exactly zero and gets no slope.
-    values = X - X[seen.argmax(axis=1)[pattern], np.arange(X.shape[1])]
-    values[missing] = 0
-    moments = design.T @ values - means[pattern].T * values.sum(axis=0)
-    return np.array([(inverse[pattern, j].T * moments).sum(axis=0) for j in range(width)])
+            factor += [position if name in self.categories_ else -1] * part.shape[1]
+        return Confounds(np.ascontiguousarray(np.hstack(parts)), np.array(factor, np.intp))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -107,11 +108,14 @@ def test_flat_input_and_a_channel_that_is_constant_in_training(epochs, model):
         ),
     ],
 )
-def test_confounds_are_removed_as_in_the_pipeline(epochs, model, per_channel):
-    (X, y), age = epochs(), np.linspace(20, 70, 40)
+@pytest.mark.parametrize("n_times", [20, 90])
+def test_confounds_are_removed_as_in_the_pipeline(epochs, model, per_channel, n_times):
+    (X, y), age = epochs(n_times=n_times), np.linspace(20, 70, 40)
     X += 0.1 * age[:, None, None]
-    X[10, 1] = np.nan
-    cohort = read_cohort(X, y, None, None, {"confounds": age[:, None]})
+    X[10, 1], X[:, 3] = np.nan, 0.3
+    site = ["only tested", *"abc" * 13]
+    confounds = pd.DataFrame({"age": np.where(np.arange(40) == 2, np.nan, age), "site": site})
+    cohort = read_cohort(X, y, None, None, {"confounds": confounds})
     folds = list(LeavePairOut().split(X, y))[:2]
     fast = fast_route(model, cohort, per_channel=per_channel).predict_folds(y, folds)
     slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds)
