@@ -10,6 +10,7 @@ from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_pri
 from sklearn_fnirs._core.classes import class_totals, couple, pair_problem, weigh_classes
 from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.confounds import Confounds, fit_effects, remove_effects
+from sklearn_fnirs._core.model import Settings, latent, log_odds
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
 from sklearn_fnirs._core.shared_grams import log_odds_from_grams
 
@@ -66,7 +67,7 @@ def _classify(
     test: Indices,
     seen: Samples,
     recipe: Recipe,
-    settings: binary.Settings,
+    settings: Settings,
 ) -> tuple[Floats, Floats]:
     """Return the test rows' log probabilities and the training prior; NaN if a class is absent."""
     n_classes = len(recipe.class_weight)
@@ -84,8 +85,8 @@ def _classify(
                 odds = log_odds_from_grams(grams, rows, test, signs, pair_counts, settings)
             else:
                 model = binary.fit(X, rows, signs, pair_counts, selected, settings)[0]
-                mean, variance, usable = binary.latent(model, X, test, settings)
-                odds = binary.log_odds(mean, variance, usable, model.prior_log_odds)
+                mean, variance, usable = latent(model, X, test, settings)
+                odds = log_odds(mean, variance, usable, model.prior_log_odds)
             for i in range(len(test)):
                 pair_odds[pair, i] = odds[i]
             pair += 1
@@ -100,7 +101,7 @@ def _sharpness(
     samples: Samples,
     prior: Floats,
     recipe: Recipe,
-    settings: binary.Settings,
+    settings: Settings,
 ) -> float:
     seen, n = _take(samples, train), len(train)
     folds = deal_folds(seen.codes, seen.subjects, len(prior), recipe.inner_folds)
@@ -150,7 +151,7 @@ def predict_folds(
     rows: Indices,
     cuts: Indices,
     recipe: Recipe,
-    settings: binary.Settings,
+    settings: Settings,
     out: Floats,
 ) -> None:
     """Write the test rows' probabilities, fold after fold, into ``out``.
@@ -163,7 +164,7 @@ def predict_folds(
     # A temperature can magnify an error tenfold.
     early = _STUDY_TOL / 10 if recipe.inner_folds else _STUDY_TOL
     tol = max(s.tol, early) if s.shrink or not s.optimize else s.tol
-    quick = binary.Settings(
+    quick = Settings(
         s.edges, s.term_of_block, s.weights, s.rbf, s.optimize, s.shrink, s.standardize, s.robust,
         s.calibrate, tol, s.max_iter,
     )  # fmt: skip

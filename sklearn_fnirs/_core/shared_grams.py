@@ -5,6 +5,7 @@ import numpy as np
 from sklearn_fnirs._core import binary
 from sklearn_fnirs._core.columns import block_factors
 from sklearn_fnirs._core.linalg import dot
+from sklearn_fnirs._core.model import Settings, latent_from_kernels, log_odds
 from sklearn_fnirs._core.posterior import Kernel
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled
 
@@ -43,7 +44,7 @@ def log_odds_from_grams(
     test: Indices,
     signs: Floats,
     counts: Floats,
-    settings: binary.Settings,
+    settings: Settings,
 ) -> Floats:
     """Fit to the rows ``train`` and return the log odds of the rows ``test``."""
     n_blocks, n_all, _ = grams.shape
@@ -94,8 +95,8 @@ def log_odds_from_grams(
         kernel, energy[:n], variance, signs, counts, settings.edges[-1], settings
     )
     posterior = solution.posterior
-    mean, spread = binary.latent_from_kernels(
+    mean, spread = latent_from_kernels(
         cross, energy[n:], solution.weights, quiet_energy, correction, posterior.alpha,
         posterior.root, posterior.inverse_factor, settings,
     )  # fmt: skip
-    return binary.log_odds(mean, spread, usable, prior_log_odds)
+    return log_odds(mean, spread, usable, prior_log_odds)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core import binary
 from sklearn_fnirs._core.classes import class_totals, couple, pair_problem, weigh_classes
+from sklearn_fnirs._core.model import Settings, latent, log_odds
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
 from sklearn_fnirs._limits import require_memory
 from sklearn_fnirs._validation import (
@@ -59,7 +60,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         """Apply the transpose of ``_features``."""
         return coef
 
-    def _settings(self, shape: EpochShape | None, n_columns: int) -> binary.Settings:
+    def _settings(self, shape: EpochShape | None, n_columns: int) -> Settings:
         check_option("kernel", self.kernel, ("linear", "linear+rbf"))
         check_option("optimize", self.optimize, (True, False))
         check_option("hyperprior", self.hyperprior, ("auto", None))
@@ -72,7 +73,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         edges, term_of_block, weights = self._layout(shape, n_columns)
         rbf, shrink = self.kernel == "linear+rbf", self.hyperprior is not None
         default_model = self.optimize and shrink and self.standardize
-        return binary.Settings(
+        return Settings(
             edges=edges,
             term_of_block=term_of_block,
             weights=np.concatenate([weights, [1.0] * rbf + [float(self.bias)]]),
@@ -158,7 +159,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
             step = 1 + _CHUNK_VALUES // (len(model.weights) * len(model.alpha) + len(model.coef))
             with one_blas_thread(min(len(flat), len(model.root))):
                 chunks = [
-                    binary.latent(model, features, np.arange(i, min(i + step, len(flat))), settings)
+                    latent(model, features, np.arange(i, min(i + step, len(flat))), settings)
                     for i in range(0, len(flat), step)
                 ]
             mean, variance, usable = (np.concatenate(part) for part in zip(*chunks, strict=True))
@@ -187,7 +188,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of each class's probability, in the order of ``classes_``."""
         pairs = zip(self._latent(X), self._models, strict=True)
-        odds = [binary.log_odds(*latent, model.prior_log_odds) for latent, model in pairs]
+        odds = [log_odds(*moments, model.prior_log_odds) for moments, model in pairs]
         return couple(np.array(odds), len(self.classes_))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -277,7 +278,7 @@ def fixed_weights(name: str, value: Any, n_terms: int) -> Floats:
     return np.full(n_terms, values, dtype=np.float64)
 
 
-def check_size(n_samples: int, n_features: int, settings: binary.Settings) -> None:
+def check_size(n_samples: int, n_features: int, settings: Settings) -> None:
     """Refuse a fit that needs more memory than is free."""
     n_terms = len(settings.weights)
     if binary.prefers_features(n_samples, n_features, settings):

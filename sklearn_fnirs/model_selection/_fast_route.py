@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from sklearn_fnirs._core import binary, folds
 from sklearn_fnirs._core.confounds import Confounds
+from sklearn_fnirs._core.model import Settings
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
 from sklearn_fnirs._core.shared_grams import UNSHARED, narrow_features, share_grams
 from sklearn_fnirs._images import refuse_images
@@ -41,7 +42,7 @@ class FastRoute:
     weights: Floats
     subjects: Indices
     recipe: folds.Recipe
-    settings: binary.Settings
+    settings: Settings
     releases_gil = True
 
     def predict_folds(self, codes: Indices, splits: Folds) -> Floats:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklearn_fnirs._core.binary import Model, Settings
 from sklearn_fnirs._core.columns import Scaling
 from sklearn_fnirs._core.leave_one_out import Correction
+from sklearn_fnirs._core.model import Model, Settings
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC
 from sklearn_fnirs.preprocessing import ConfoundRemover
