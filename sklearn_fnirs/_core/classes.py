@@ -1,10 +1,10 @@
-"""Class weights, and any number of classes from one classifier per pair."""
+"""Sample and class weights, and any number of classes from one classifier per pair."""
 
 import math
 
 import numpy as np
 
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
 
 
 @compiled
@@ -17,6 +17,49 @@ def class_totals(codes: Indices, weights: Floats, n_classes: int) -> Floats:
     for k in range(n_classes):
         totals[k] /= total
     return totals
+
+
+@compiled
+def _varies(X: Floats, rows: Indices, weights: Floats, column: int) -> bool:
+    first = np.nan
+    for i in range(len(rows)):
+        if weights[i] > 0:
+            value = X[rows[i], column]
+            if value < first or value > first:
+                return True
+            first = value if math.isnan(first) else first
+    return False
+
+
+@compiled
+def without_empty(
+    X: Floats, rows: Indices, selected: Flags, codes: Indices, weights: Floats, n_classes: int
+) -> Floats:
+    """Return the weights, with 0 for a sample that has no value in a selected column that varies.
+
+    Such a sample would sit on the mean, and teach that the average subject is of its class. If a
+    class has no other samples, all stay.
+    """
+    empty, n_empty = np.arange(len(rows)), len(rows)
+    for j in range(X.shape[1]):
+        if n_empty == 0:
+            return weights
+        if selected[j]:
+            n_seen = 0
+            for i in empty[:n_empty]:
+                n_seen += not math.isnan(X[rows[i], j])
+            if n_seen and _varies(X, rows, weights, j):
+                n_before, n_empty = n_empty, 0
+                for k in range(n_before):
+                    empty[n_empty] = empty[k]
+                    n_empty += math.isnan(X[rows[empty[k]], j])
+    kept = weights.copy()
+    for i in empty[:n_empty]:
+        kept[i] = 0
+    for share in class_totals(codes, kept, n_classes):
+        if not share > 0:
+            return weights
+    return kept
 
 
 @compiled

@@ -7,7 +7,13 @@ import numpy as np
 
 from sklearn_fnirs._core import binary
 from sklearn_fnirs._core.calibration import deal_folds, fit_sharpness, shift_prior
-from sklearn_fnirs._core.classes import class_totals, couple, pair_problem, weigh_classes
+from sklearn_fnirs._core.classes import (
+    class_totals,
+    couple,
+    pair_problem,
+    weigh_classes,
+    without_empty,
+)
 from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.confounds import Confounds, fit_effects, remove_effects
 from sklearn_fnirs._core.model import Settings, latent, log_odds
@@ -71,12 +77,13 @@ def _classify(
 ) -> tuple[Floats, Floats]:
     """Return the test rows' log probabilities and the training prior; NaN if a class is absent."""
     n_classes = len(recipe.class_weight)
-    counts = weigh_classes(seen.codes, seen.weights, recipe.class_weight, recipe.balanced)
+    selected = _select(X, train, seen.codes, recipe)
+    weights = without_empty(X, train, selected, seen.codes, seen.weights, n_classes)
+    counts = weigh_classes(seen.codes, weights, recipe.class_weight, recipe.balanced)
     prior = class_totals(seen.codes, counts, n_classes)
     for k in range(n_classes):
         if not prior[k] > 0:
             return np.full((len(test), n_classes), np.nan), prior
-    selected = _select(X, train, seen.codes, recipe)
     pair_odds, pair = np.empty((n_classes * (n_classes - 1) // 2, len(test))), 0
     for first in range(n_classes):
         for second in range(first + 1, n_classes):

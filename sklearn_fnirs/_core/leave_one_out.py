@@ -116,7 +116,7 @@ def fit_correction(
         centre += counts[i] * fitted[i]
         typical_spread += counts[i] * spread[i]
     centre, unit = centre / total, math.sqrt(typical_spread / total)
-    worth = total / squares  # of one count: the counts then sum to the effective sample size
+    worth = min(total / squares, 1.0)  # of one count, so that they sum to the effective sample size
     doubt = _DOUBT / math.log(2 + worth * (total - imbalance**2 / total))
 
     gain_slope = mixed = mass = observed = expected = 0.0

@@ -13,7 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core import binary
-from sklearn_fnirs._core.classes import class_totals, couple, pair_problem, weigh_classes
+from sklearn_fnirs._core.classes import (
+    class_totals,
+    couple,
+    pair_problem,
+    weigh_classes,
+    without_empty,
+)
 from sklearn_fnirs._core.model import Settings, latent, log_odds
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
 from sklearn_fnirs._limits import require_memory
@@ -119,7 +125,9 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
         flat = validate_epochs(self, X, reset=True, epoch_shape=self.epoch_shape)
         classes, codes = encode_labels(y, len(flat))
         settings = self._settings(self.epoch_shape_, flat.shape[1])
-        weights = check_weights(sample_weight, len(flat))
+        features, rows = read_only(self._features(flat, self.epoch_shape_)), np.arange(len(flat))
+        weights, columns = check_weights(sample_weight, len(flat)), np.ones(features.shape[1], bool)
+        weights = without_empty(features, rows, columns, codes, weights, len(classes))
         counts = weigh_classes(codes, weights, *self._class_weights(classes))
         prior = class_totals(codes, counts, len(classes))
         if not prior.min() > 0:
@@ -127,8 +135,7 @@ class BaseGPC(ClassifierMixin, BaseEstimator):
                 f"All samples of class {classes.tolist()[np.argmin(prior)]!r} have zero weight. "
                 "Give every class some weight, or leave its samples out."
             )
-        features = read_only(self._features(flat, self.epoch_shape_))
-        rows, fits = np.arange(len(flat)), []
+        fits = []
         for first, second in combinations(range(len(classes)), 2):
             pair = pair_problem(rows, codes, counts, first, second)
             check_size(len(pair[0]), features.shape[1], settings)

@@ -58,7 +58,7 @@ class OptodeMultiKernelGPC(BaseGPC):
     classes_ : ndarray of shape (n_classes,)
         The labels. More than two get one classifier per pair, ordered (0, 1), (0, 2), ..., (1, 2).
     class_prior_ : ndarray of shape (n_classes,)
-        The classes' shares of the training weight.
+        The classes' shares of the training weight, among the samples that hold data.
     n_features_in_ : int
         The number of values in a sample.
     n_iter_ : int

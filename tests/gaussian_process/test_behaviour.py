@@ -108,8 +108,24 @@ def test_a_subject_without_data_gets_the_prior(epochs, n_classes, selector, opti
     X[:, 1], X[5], X[6, 2, 3] = np.nan, np.nan, np.nan
     y[:10] = 0
     model = make_pipeline(selector, OptodeMultiKernelGPC(**options)).fit(X, y)
-    assert_allclose(model.predict_proba(X)[5], np.bincount(y) / 40)
+    assert_allclose(model.predict_proba(X)[5], np.bincount(np.delete(y, 5)) / 39)
     assert model[-1].channel_weights_[1] == 0
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.parametrize("selector", ["passthrough", AnovaTimeSelector()])
+def test_training_subjects_without_data_change_nothing(epochs, selector, class_weight):
+    X, y = epochs(60)
+    X[1:20:2] = np.nan  # all of one class
+    kept = ~np.isnan(X[:, 0, 0])
+    model = make_pipeline(selector, OptodeMultiKernelGPC(class_weight=class_weight))
+    assert_allclose(model.fit(X, y).predict_proba(X), model.fit(X[kept], y[kept]).predict_proba(X))
+
+
+def test_a_class_without_any_data_can_still_be_fitted(epochs):
+    X, y = epochs()
+    X[y == 1] = np.nan
+    assert_allclose(TemporalGPC().fit(X, y).predict_proba(X[1:2]), [[0.5, 0.5]])
 
 
 def test_real_recordings_beat_logistic_regression(shared):
