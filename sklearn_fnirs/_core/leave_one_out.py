@@ -17,8 +17,9 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 from sklearn_fnirs._core.search import quadratic_model
 
 _LOG_GAIN_PRECISION, _SHIFT_PRECISION = 1 / 0.3**2, 1.0
-# Doubt of this size over log(n) keeps probabilities about 1 / n away from 0 and 1.
-_DOUBT = 0.75
+# Doubt of this size over log(n) keeps probabilities about 1 / n away from 0 and 1. A small study
+# needs no more than one of 150, since its latent variance already holds it back.
+_DOUBT, _MOST_DOUBT = 0.75, 0.15
 _LOGIT_PER_PROBIT = 1.7
 _FEW_FEATURES = 10  # with fewer, two samples may well be equal by chance
 
@@ -117,7 +118,7 @@ def fit_correction(
         typical_spread += counts[i] * spread[i]
     centre, unit = centre / total, math.sqrt(typical_spread / total)
     worth = min(total / squares, 1.0)  # of one count, so that they sum to the effective sample size
-    doubt = _DOUBT / math.log(2 + worth * (total - imbalance**2 / total))
+    doubt = min(_DOUBT / math.log(2 + worth * (total - imbalance**2 / total)), _MOST_DOUBT)
 
     gain_slope = mixed = mass = observed = expected = 0.0
     gain_curvature, shift_curvature = _LOG_GAIN_PRECISION, _SHIFT_PRECISION
@@ -144,6 +145,6 @@ def fit_correction(
     )
     # The gain may make up for the doubt and no more: a subject's other rows, or features that were
     # selected on these labels, make the leave-one-out predictions look better than they are.
-    log_gain = min(log_gain, math.log1p(doubt))
+    log_gain = min(log_gain, math.log1p(1.5 * doubt))
     shift = (shift_slope - mixed * log_gain) / shift_curvature
     return Correction(centre, centre + unit * shift, math.exp(log_gain), doubt)

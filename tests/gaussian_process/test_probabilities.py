@@ -35,11 +35,11 @@ def test_a_large_cohort_gives_the_true_posterior(epochs):
     assert_allclose(proba, expit(X[5000:, 0, :4].sum(axis=1) - 2), atol=0.06)
 
 
-@pytest.mark.parametrize("n", [20, 200])
+@pytest.mark.parametrize("n", [200, 2000])
 def test_certainty_is_bounded_by_the_size_of_the_training_set(epochs, n):
     X, y = epochs(n, effect=5)
     doubt = TemporalGPC().fit(X, y).predict_proba(np.r_[X, 100 * X]).min(axis=1)
-    assert 0.2 / n < doubt.min() < 2 / n
+    assert 0.5 / n < doubt.min() < 5 / n
 
 
 @pytest.mark.parametrize(
