@@ -19,7 +19,7 @@ from sklearn_fnirs._core.leave_one_out import (
 from sklearn_fnirs._core.linalg import add_gram, add_scaled, combine
 from sklearn_fnirs._core.model import Model, Settings, kernel_diagonal, sample_noise
 from sklearn_fnirs._core.posterior import Kernel
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled, compiled_inline
 from sklearn_fnirs._core.search import TYPICAL_BIAS, hyperprior_precision
 
 
@@ -114,7 +114,7 @@ def _term_of_feature(scaling: Scaling, settings: Settings) -> Indices:
     return terms
 
 
-@compiled
+@compiled_inline
 def fit(
     X: Floats, rows: Indices, signs: Floats, counts: Floats, selected: Flags, settings: Settings
 ) -> tuple[Model, Solution, Floats]:

@@ -16,7 +16,13 @@ from sklearn_fnirs._core.evidence import Cavities, leave_out
 from sklearn_fnirs._core.linalg import add_scaled, dot
 from sklearn_fnirs._core.posterior import Kernel, Posterior, condition, empty_posterior
 from sklearn_fnirs._core.probit import Sites, match_moments
-from sklearn_fnirs._core.runtime import Floats, Integer, compiled, compiled_in_place
+from sklearn_fnirs._core.runtime import (
+    Floats,
+    Integer,
+    compiled,
+    compiled_in_place,
+    compiled_inline,
+)
 from sklearn_fnirs._core.start import guess_state
 
 _HISTORY = 5
@@ -159,7 +165,7 @@ def _settle(
             log_weights[g] = min(max(log_weights[g], search.LOWEST), search.HIGHEST)
 
 
-@compiled
+@compiled_inline
 def run_ep(problem: Problem, prior_variance: Floats, tol: float, max_iter: int) -> Solution:
     """Find the sites and, unless they are fixed, the weights that maximise the evidence.
 

@@ -17,7 +17,7 @@ from sklearn_fnirs._core.classes import (
 from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.confounds import Confounds, fit_effects, remove_effects
 from sklearn_fnirs._core.model import Settings, latent, log_odds
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled, compiled_inline
 from sklearn_fnirs._core.shared_grams import log_odds_from_grams
 
 # A study stops EP earlier than a single fit does. Where a call is close enough for that to
@@ -100,7 +100,7 @@ def _classify(
     return couple(pair_odds, n_classes), prior
 
 
-@compiled
+@compiled_inline
 def _sharpness(
     X: Floats,
     grams: Floats,

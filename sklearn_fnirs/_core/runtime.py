@@ -53,6 +53,15 @@ def compiled_in_place(function: Function) -> Function:
     return compiled(function, _nrt=False)
 
 
+def compiled_inline(function: Function) -> Function:
+    """Compile a function as part of its callers.
+
+    Numba optimises a function again with all that it calls, so each level above the solver would
+    add seconds to the first run.
+    """
+    return compiled(function, inline="always")
+
+
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a read-only view, so that writable and read-only input share one compilation."""
     view = np.ascontiguousarray(array).view()

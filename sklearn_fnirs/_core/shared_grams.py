@@ -7,7 +7,7 @@ from sklearn_fnirs._core.columns import block_factors
 from sklearn_fnirs._core.linalg import dot
 from sklearn_fnirs._core.model import Settings, latent_from_kernels, log_odds
 from sklearn_fnirs._core.posterior import Kernel
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Floats, Indices, compiled_inline
 
 UNSHARED = np.empty((0, 0, 0))
 
@@ -37,7 +37,7 @@ def narrow_features(grams: Floats) -> Floats:
     return np.hstack(list(blocks))
 
 
-@compiled
+@compiled_inline
 def log_odds_from_grams(
     grams: Floats,
     train: Indices,
