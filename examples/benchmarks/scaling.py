@@ -1,7 +1,7 @@
 """Time and peak memory of each public function, at small, usual and large sizes, on one core.
 
 Every measurement runs in a process of its own. Arguments choose the rows that contain them.
-``reading.py`` and ``study.py`` time the readers and the commands with their default settings.
+``reading.py`` and ``study.py`` time the readers and the commands.
 """
 
 import io

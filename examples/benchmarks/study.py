@@ -1,8 +1,8 @@
 """Time the command as a user runs it, each line in a process of its own.
 
 The study is simulated: 80 subjects, each with two Hitachi exports of 22 channels and two
-conditions. It goes from files to report with the default settings. Arguments to this script are
-added to that ``evaluate``, as in ``python study.py --permutations 100``.
+conditions. It goes from files to report with the default settings, and then with each costly
+option and few permutations.
 """
 
 import os
@@ -14,10 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 import psutil
+from common import DATA
 
 from sklearn_fnirs.datasets import write_nback_exports
 
 COMMAND = Path(sysconfig.get_path("scripts"), "sklearn-fnirs")
+COSTLY = ["", "--confound age", "--kernel linear+rbf", "--sensitivity 0.9", "--audit", "--paper"]
 
 
 def measure(arguments, folder):
@@ -44,14 +46,17 @@ def main():
         ("`--help`", ["--help"], 5),
         ("`demo`, with the first compilation", ["demo", "--out", "first"], 1),
         ("`demo`, compiled", ["demo", "--out", "second"], 1),
-        (
-            " ".join(["`evaluate`, 80 subjects from Hitachi files", *sys.argv[1:]]),
-            ["evaluate", "study", "--out", "out", *sys.argv[1:]],
-            1,
-        ),
+        ("`evaluate`, 80 subjects from Hitachi files", ["evaluate", "study", "--out", "out"], 1),
         ("`predict`, one subject from files", ["predict", "out", "study/sub-01"], 3),
         ("`predict`, 80 subjects from files", ["predict", "out", "study"], 1),
     ]
+    for number, option in enumerate(COSTLY):
+        words = ["--permutations", "39", *option.split()]
+        arguments = ["evaluate", "study", "--out", f"out{number}", *words]
+        cases.append((f"`evaluate {' '.join(words)}`", arguments, 1))
+    if DATA.is_dir():
+        tufts = [DATA.resolve() / "tufts_nback" / "epochs.npz", "--classes", "0-back", "2-back"]
+        cases.append(("`evaluate`, Tufts recordings", ["evaluate", *tufts, "--out", "tufts"], 1))
     print(f"| command ({os.cpu_count()} cores) | wall time | runs (fastest shown) | peak memory |")
     print("|---|---|---|---|")
     with TemporaryDirectory() as scratch:
