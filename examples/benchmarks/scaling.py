@@ -148,6 +148,7 @@ STUDIES = {
     "`permutation_test`, 10 fits": permute(MULTI),
     "… in the calibrator": permute(CALIBRATED),
     "… with the selector (60 fits)": permute(SELECTED),
+    "… with `linear+rbf`": permute(RBF),
     "… with missing channels": permute(MULTI, gaps),
     "… with four classes": permute(MULTI, four_classes),
     "… with `ConfoundRemover`": permute(

@@ -136,7 +136,7 @@ def fit(
             if stop > start:
                 add_gram(grams[settings.term_of_block[b]], features, start, stop)
         if settings.rbf:
-            smoothed = rbf.smooth(features, scaling, settings.edges)
+            smoothed = rbf.smooth(X, rows, scaling, settings.edges)
             rbf_scales = rbf.inverse_length_scales(smoothed, counts)
             rbf.add_rbf(grams[-1], smoothed, smoothed, rbf_scales, lower=True)
     solution, noise, quiet_energy, prior_log_odds, correction = learn(

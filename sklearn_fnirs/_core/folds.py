@@ -18,7 +18,7 @@ from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.confounds import Confounds, fit_effects, remove_effects
 from sklearn_fnirs._core.model import Settings, latent, log_odds
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled, compiled_inline
-from sklearn_fnirs._core.shared_grams import log_odds_from_grams
+from sklearn_fnirs._core.shared_grams import Shared, log_odds_from_grams
 
 # A study stops EP earlier than a single fit does. Where a call is close enough for that to
 # matter, the fit is repeated at the classifier's own tolerance.
@@ -68,7 +68,7 @@ def _select(X: Floats, train: Indices, codes: Indices, recipe: Recipe) -> Flags:
 @compiled
 def _classify(
     X: Floats,
-    grams: Floats,
+    shared: Shared,
     train: Indices,
     test: Indices,
     seen: Samples,
@@ -88,8 +88,8 @@ def _classify(
     for first in range(n_classes):
         for second in range(first + 1, n_classes):
             rows, signs, pair_counts = pair_problem(train, seen.codes, counts, first, second)
-            if grams.size:
-                odds = log_odds_from_grams(grams, rows, test, signs, pair_counts, settings)
+            if shared.grams.size:
+                odds = log_odds_from_grams(shared, rows, test, signs, pair_counts, settings)
             else:
                 model = binary.fit(X, rows, signs, pair_counts, selected, settings)[0]
                 mean, variance, usable = latent(model, X, test, settings)
@@ -103,7 +103,7 @@ def _classify(
 @compiled_inline
 def _sharpness(
     X: Floats,
-    grams: Floats,
+    shared: Shared,
     train: Indices,
     samples: Samples,
     prior: Floats,
@@ -129,7 +129,7 @@ def _sharpness(
                 n_rest += 1
         if stop > n_done:
             inner, test = rest[:n_rest], held_out[n_done:stop]
-            result = _classify(X, grams, inner, test, _take(samples, inner), recipe, settings)[0]
+            result = _classify(X, shared, inner, test, _take(samples, inner), recipe, settings)[0]
             if not math.isnan(result[0, 0]):
                 for i in range(len(test)):
                     for k in range(len(prior)):
@@ -153,7 +153,7 @@ def _is_close_call(log_proba: Floats, sharpness: float) -> bool:
 @compiled
 def predict_folds(
     X: Floats,
-    grams: Floats,
+    shared: Shared,
     samples: Samples,
     rows: Indices,
     cuts: Indices,
@@ -185,14 +185,14 @@ def predict_folds(
         if adjusting:
             remove_effects(X, recipe.confounds, fit_effects(X, train, recipe.confounds), cleaned)
         for attempt in (quick, settings):
-            log_proba, prior = _classify(data, grams, train, test, seen, recipe, attempt)
+            log_proba, prior = _classify(data, shared, train, test, seen, recipe, attempt)
             if len(test) == 0 or math.isnan(log_proba[0, 0]):
                 break
             if len(recipe.train_prior):
                 prior = recipe.train_prior
             sharpness = 1.0
             if recipe.inner_folds:
-                sharpness = _sharpness(data, grams, train, samples, prior, recipe, attempt)
+                sharpness = _sharpness(data, shared, train, samples, prior, recipe, attempt)
             target = recipe.target_prior if len(recipe.target_prior) else prior
             log_proba = shift_prior(log_proba, prior, sharpness, target)
             if attempt.tol == s.tol or not _is_close_call(log_proba, sharpness):

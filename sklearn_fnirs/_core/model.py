@@ -134,7 +134,7 @@ def latent(
         if stop > start:
             add_products(cross[settings.term_of_block[b]], features, model.features, start, stop)
     if settings.rbf:
-        smoothed = rbf.smooth(features, scaling, settings.edges)
+        smoothed = rbf.smooth(X, rows, scaling, settings.edges)
         rbf.add_rbf(cross[-1], smoothed, model.smoothed, model.rbf_scales, lower=False)
     mean, variance = latent_from_kernels(
         cross, energy, model.weights, model.quiet_energy, model.correction, model.alpha,

@@ -11,7 +11,7 @@ from sklearn_fnirs._core import binary, folds
 from sklearn_fnirs._core.confounds import Confounds
 from sklearn_fnirs._core.model import Settings
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
-from sklearn_fnirs._core.shared_grams import UNSHARED, narrow_features, share_grams
+from sklearn_fnirs._core.shared_grams import UNSHARED, Shared, narrow_features, share
 from sklearn_fnirs._images import refuse_images
 from sklearn_fnirs._pipelines import flat_steps
 from sklearn_fnirs._validation import EpochShape, Floats, Indices, validate_epochs
@@ -38,7 +38,7 @@ class FastRoute:
     """Gives the probabilities that fitting a clone in every fold would give."""
 
     X: list[Floats]  # for each model
-    grams: list[Floats]
+    shared: list[Shared]
     weights: Floats
     subjects: Indices
     recipe: folds.Recipe
@@ -56,9 +56,10 @@ class FastRoute:
         n_tested = sum(map(len, parts[1::2]))
         out = np.empty((len(self.X), n_tested, len(recipe.class_weight)))
         with one_blas_thread():
-            for X, grams, proba in zip(self.X, self.grams, out, strict=True):
+            for X, arrays, proba in zip(self.X, self.shared, out, strict=True):
+                shared = Shared(*map(read_only, arrays))
                 folds.predict_folds(
-                    read_only(X), read_only(grams), samples, rows, cuts, recipe, settings, proba
+                    read_only(X), shared, samples, rows, cuts, recipe, settings, proba
                 )
         return out.transpose(1, 0, 2)
 
@@ -173,16 +174,17 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
     )
     shareable = (
         settings.standardize
-        and not (selector or settings.rbf)
+        and not (selector or (remover and settings.rbf))
         and not binary.prefers_features(n_samples, n_features, settings)
         and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
     )
-    grams = [share_grams(each, settings.edges) if shareable else UNSHARED for each in features]
+    shared = [share(each, settings) if shareable else UNSHARED for each in features]
     # The remover treats all columns alike, so it may as well work on fewer with the same kernels.
     narrow = n_samples * np.arange(len(settings.edges))
     if remover:
+        grams = [each.grams for each in shared]
         if narrow[-1] < n_features and all(each.size for each in grams):
             features, settings = list(map(narrow_features, grams)), settings._replace(edges=narrow)
-        grams = [UNSHARED] * len(grams)
+        shared = [UNSHARED] * len(shared)
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    return FastRoute(features, grams, weights, cohort.subjects, recipe, settings)
+    return FastRoute(features, shared, weights, cohort.subjects, recipe, settings)

@@ -97,11 +97,31 @@ def test_flat_input_and_a_channel_that_is_constant_in_training(epochs, model):
     assert_allclose(fast, slow.scores, atol=1e-3)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_folds_share_the_rbf_term(epochs, n_classes, per_channel):
+    X, y = epochs(n_classes=n_classes)
+    X[:, 0] *= 1 + y[:, None]
+    X[::5, 1] = np.nan
+    X[1:, 2] = X[1:, 0, :9] = 0.3  # a channel, and part of one, that vary in a test row only
+    X[1] *= 1e3
+    weights = {"sample_weight": np.linspace(0.5, 2, 40)}
+    cohort = read_cohort(X, y, None, None, weights)
+    model = OptodeMultiKernelGPC(kernel="linear+rbf")
+    folds = [(np.arange(6, 40), np.arange(6))]
+    route = fast_route(model, cohort, per_channel=per_channel)
+    slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds).scores
+    has_result = ~np.isnan(slow)
+    assert all(each.smoothed.size for each in route.shared)
+    assert_allclose(route.predict_folds(y, folds)[has_result], slow[has_result], atol=1e-3)
+
+
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
     "model",
     [
         make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC()),
+        make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC(kernel="linear+rbf")),
         make_pipeline(ConfoundRemover(), PriorShiftCalibrator(TemporalGPC(), cv=3)),
         PriorShiftCalibrator(
             make_pipeline(ConfoundRemover(), AnovaTimeSelector(), TemporalGPC()), cv=None
