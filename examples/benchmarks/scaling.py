@@ -150,11 +150,14 @@ STUDIES = {
     "… with the selector (60 fits)": permute(SELECTED),
     "… with `linear+rbf`": permute(RBF),
     "… with missing channels": permute(MULTI, gaps),
+    "… with 2% of cells missing": permute(MULTI, scattered_gaps),
     "… with four classes": permute(MULTI, four_classes),
     "… with `ConfoundRemover`": permute(
         make_pipeline(preprocessing.ConfoundRemover(), MULTI),
         lambda X, y: (X, y, {"confounds": X[:, :2, 0]}),
     ),
+    "… of `TemporalGPC`": permute(TemporalGPC()),
+    "… of `TemporalGPC`, with missing channels": permute(TemporalGPC(), gaps),
     "`channel_accuracy_map`, 50 fits a channel": call(
         lambda X, y: studies.channel_accuracy_map(RECIPE, X, y, cv=5, n_permutations=9, **QUIET)
     ),

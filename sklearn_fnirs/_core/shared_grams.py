@@ -11,45 +11,66 @@ from sklearn_fnirs._core.model import Settings, latent_from_kernels, log_odds
 from sklearn_fnirs._core.posterior import Kernel
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled, compiled_inline, read_only
 
+# Below this mean width, multiplying the features again is as quick as gathering from each piece.
+_NARROWEST_PIECES = 40
+
 
 class Shared(NamedTuple):
-    """What is computed once for all samples, block by block."""
+    """What is computed once for all samples.
 
-    grams: Floats  # a missing block has a row and column of zeros, with -1 on the diagonal
-    smoothed: Floats  # for the RBF term, if any
+    A piece is a run of a block's columns that each sample either has whole or lacks whole.
+    """
+
+    grams: Floats  # of each piece; a missing one has zeros, with -1 on the diagonal
+    block_of_piece: Indices
+    smoothed: Floats  # for the RBF term, which is shared only if each block is one piece
 
 
-UNSHARED = Shared(np.empty((0, 0, 0)), np.empty((0, 0, 0)))
+UNSHARED = Shared(np.empty((0, 0, 0)), np.empty(0, np.intp), np.empty((0, 0, 0)))
 
 
-def share(X: Floats, settings: Settings) -> Shared:
-    """Return what the folds can share: ``UNSHARED`` if a sample lacks part of a block."""
-    edges = settings.edges
-    grams = np.zeros((len(edges) - 1, len(X), len(X)))
-    for gram, block in zip(grams, np.split(X, edges[1:-1], axis=1), strict=True):
-        absent = np.isnan(block).all(axis=1)
+def share(X: Floats, settings: Settings, most_values: float) -> Shared:
+    """Return what the folds can share, or ``UNSHARED`` if it would not pay or not fit."""
+    edges, missing = settings.edges, np.isnan(X)
+    cuts = np.union1d(edges, 1 + np.flatnonzero(np.diff(missing).any(axis=0)))
+    n_pieces = len(cuts) - 1
+    too_narrow = n_pieces * _NARROWEST_PIECES > X.shape[1]
+    if len(cuts) > len(edges) and (settings.rbf or too_narrow):
+        return UNSHARED
+    if n_pieces * len(X) ** 2 > most_values:
+        return UNSHARED
+    grams = np.zeros((n_pieces, len(X), len(X)))
+    for gram, piece in zip(grams, np.split(X, cuts[1:-1], axis=1), strict=True):
+        absent = np.isnan(piece[:, 0])
         if not absent.all():
             # Each fold centres on its own mean; this only keeps an offset from costing digits.
-            centred = block - np.median(block[np.flatnonzero(~absent)[:9]], axis=0)
+            centred = piece - np.median(piece[np.flatnonzero(~absent)[:9]], axis=0)
             centred[absent] = 0
             np.matmul(centred, centred.T, out=gram)
         gram[absent, absent] = -1
     if not np.isfinite(grams).all():
         return UNSHARED
-    if not settings.rbf:
-        return UNSHARED._replace(grams=grams)
-    # This scaling cancels in each fold, which has its own mean and its own length scales.
-    X, rows, columns = read_only(X), np.arange(len(X)), np.ones(X.shape[1], np.bool_)
-    scaling = fit_scaling(X, rows, np.ones(len(X)), columns, edges, settings.standardize)
-    return Shared(grams, rbf.smooth(X, rows, scaling, edges))
+    smoothed = UNSHARED.smoothed
+    if settings.rbf:
+        # This scaling cancels in each fold, which has its own mean and its own length scales.
+        X, rows, columns = read_only(X), np.arange(len(X)), np.ones(X.shape[1], np.bool_)
+        scaling = fit_scaling(X, rows, np.ones(len(X)), columns, edges, settings.standardize)
+        smoothed = rbf.smooth(X, rows, scaling, edges)
+    return Shared(grams, np.searchsorted(edges, cuts[:-1], "right") - 1, smoothed)
 
 
-def narrow_features(grams: Floats) -> Floats:
-    """Return features that have these Gram matrices, with one column per sample in each block."""
-    values, vectors = np.linalg.eigh(grams)
-    blocks = vectors * np.sqrt(np.maximum(values, 0))[:, None]
-    blocks[grams.diagonal(axis1=1, axis2=2) < 0] = np.nan
-    return np.hstack(list(blocks))
+def narrow_features(shared: Shared, n_blocks: int) -> tuple[Floats, Indices]:
+    """Return features with these Gram matrices, a column per sample and piece, and their edges."""
+    values, vectors = np.linalg.eigh(shared.grams)
+    pieces = vectors * np.sqrt(np.maximum(values, 0))[:, None]
+    for piece, gram in zip(pieces, shared.grams, strict=True):
+        # Equal rows must stay equal, or a piece that is flat in training would vary by rounding.
+        squares = np.maximum(gram.diagonal(), 0)
+        equal = np.add.outer(squares, squares) * (1 - 1e-13) <= 2 * gram
+        piece[:] = piece[equal.argmax(axis=1)]
+        piece[gram.diagonal() < 0] = np.nan
+    first_pieces = np.searchsorted(shared.block_of_piece, np.arange(n_blocks + 1))
+    return np.hstack(list(pieces)), pieces.shape[1] * first_pieces
 
 
 @compiled
@@ -57,7 +78,7 @@ def _centre_smoothed(
     shared: Shared, train: Indices, test: Indices, counts: Floats, factor: Floats
 ) -> tuple[Floats, Floats]:
     """Return the smoothed training and test rows, less the training mean; 0 where missing."""
-    grams, smoothed = shared
+    grams, _, smoothed = shared
     n_blocks, n_windows, n_all = smoothed.shape
     seen = np.zeros((n_blocks, n_windows, len(train)))
     new = np.zeros((n_blocks, n_windows, len(test)))
@@ -89,45 +110,50 @@ def log_odds_from_grams(
     settings: Settings,
 ) -> Floats:
     """Fit to the rows ``train`` and return the log odds of the rows ``test``."""
-    grams = shared.grams
-    n_blocks, n_all, _ = grams.shape
-    n, n_new = len(train), len(test)
+    grams, block_of_piece, _ = shared
+    n_pieces, n_all, _ = grams.shape
+    n, n_new, n_blocks = len(train), len(test), len(settings.term_of_block)
     # Products with the training mean, less half its square: centring subtracts one per side.
-    offsets, variance = np.zeros((n_blocks, n_all)), np.zeros(n_blocks)
-    for b in range(n_blocks):
+    offsets, variance = np.zeros((n_pieces, n_all)), np.zeros(n_blocks)
+    observed, varies = np.zeros(n_pieces, np.bool_), np.zeros(n_pieces, np.bool_)
+    for p in range(n_pieces):
         shares, total, raw = np.zeros(n_all), 0.0, 0.0
         for i in range(n):
-            own = grams[b, train[i], train[i]]
+            own = grams[p, train[i], train[i]]
             if own >= 0:
                 shares[train[i]] += counts[i]
                 total += counts[i]
                 raw += counts[i] * own
         if total > 0:
             for i in range(n_all):
-                offsets[b, i] = dot(grams[b, i], shares) / total
-            square = dot(offsets[b], shares) / total
+                offsets[p, i] = dot(grams[p, i], shares) / total
+            square = dot(offsets[p], shares) / total
             for i in range(n_all):
-                offsets[b, i] -= 0.5 * square
-            if raw / total - square > 1e-13 * square:
-                variance[b] = raw / total - square
+                offsets[p, i] -= 0.5 * square
+            observed[p], varies[p] = True, raw / total - square > 1e-13 * square
+            if varies[p]:
+                variance[block_of_piece[p]] += raw / total - square
     factor = block_factors(variance, settings.standardize)
 
     n_terms = len(settings.weights) - 1
     kernels, cross = np.zeros((n_terms, n, n)), np.zeros((n_terms, n_new, n))
     energy, usable = np.zeros((n + n_new, n_blocks)), np.zeros(n_new, np.bool_)
     offset, scale = np.empty(n), np.empty(n)
-    for b in range(n_blocks):
-        gram, term = grams[b], settings.term_of_block[b]
+    for p in range(n_pieces):
+        gram, b = grams[p], block_of_piece[p]
+        if not observed[p] or factor[b] == 0:
+            continue
+        term = settings.term_of_block[b]
         for j in range(n):
-            offset[j] = offsets[b, train[j]]
-            scale[j] = factor[b] ** 2 if gram[train[j], train[j]] >= 0 else 0.0
+            offset[j] = offsets[p, train[j]]
+            scale[j] = factor[b] ** 2 if varies[p] and gram[train[j], train[j]] >= 0 else 0.0
         for i in range(n + n_new):
             row = train[i] if i < n else test[i - n]
-            if gram[row, row] < 0 or factor[b] == 0:
+            if gram[row, row] < 0:
                 continue
-            own = offsets[b, row]
-            energy[i, b] = max(gram[row, row] - 2 * own, 0.0) * factor[b] ** 2
-            if i >= n:
+            own = offsets[p, row]
+            energy[i, b] += max(gram[row, row] - 2 * own, 0.0) * factor[b] ** 2
+            if i >= n and varies[p]:
                 usable[i - n] = True
             out = kernels[term, i] if i < n else cross[term, i - n]
             for j in range(min(i + 1, n)):

@@ -37,12 +37,12 @@ _PER_COURSE = (BaselineCorrector, EpochCropper, MeanCorrector)
 class FastRoute:
     """Gives the probabilities that fitting a clone in every fold would give."""
 
-    X: list[Floats]  # for each model
+    X: list[Floats]  # these three for each model
     shared: list[Shared]
+    settings: list[Settings]
     weights: Floats
     subjects: Indices
     recipe: folds.Recipe
-    settings: Settings
     releases_gil = True
 
     def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
@@ -52,15 +52,14 @@ class FastRoute:
         cuts = np.cumsum([0, *map(len, parts)], dtype=np.intp)
         # Copies, because a worker may hold read-only arrays, which would be compiled for anew.
         samples = folds.Samples(codes.astype(np.intp), self.weights.copy(), self.subjects.copy())
-        recipe, settings = (_writable(each) for each in (self.recipe, self.settings))
+        recipe = _writable(self.recipe)
         n_tested = sum(map(len, parts[1::2]))
         out = np.empty((len(self.X), n_tested, len(recipe.class_weight)))
         with one_blas_thread():
-            for X, arrays, proba in zip(self.X, self.shared, out, strict=True):
-                shared = Shared(*map(read_only, arrays))
-                folds.predict_folds(
-                    read_only(X), shared, samples, rows, cuts, recipe, settings, proba
-                )
+            for i, proba in enumerate(out):
+                X, shared = read_only(self.X[i]), Shared(*map(read_only, self.shared[i]))
+                settings = _writable(self.settings[i])
+                folds.predict_folds(X, shared, samples, rows, cuts, recipe, settings, proba)
         return out.transpose(1, 0, 2)
 
 
@@ -176,15 +175,16 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
         settings.standardize
         and not (selector or (remover and settings.rbf))
         and not binary.prefers_features(n_samples, n_features, settings)
-        and len(X) * len(settings.term_of_block) * n_samples**2 <= _MOST_SHARED_VALUES
     )
-    shared = [share(each, settings) if shareable else UNSHARED for each in features]
-    # The remover treats all columns alike, so it may as well work on fewer with the same kernels.
-    narrow = n_samples * np.arange(len(settings.edges))
+    budget = _MOST_SHARED_VALUES / len(X)
+    shared = [share(each, settings, budget) if shareable else UNSHARED for each in features]
+    each_settings = [settings] * len(X)
     if remover:
-        grams = [each.grams for each in shared]
-        if narrow[-1] < n_features and all(each.size for each in grams):
-            features, settings = list(map(narrow_features, grams)), settings._replace(edges=narrow)
-        shared = [UNSHARED] * len(shared)
+        # It treats all columns alike, so it may as well work on fewer with the same kernels.
+        for i, each in enumerate(shared):
+            if 0 < len(each.grams) * n_samples < n_features:
+                features[i], edges = narrow_features(each, len(settings.term_of_block))
+                each_settings[i] = settings._replace(edges=edges)
+        shared = [UNSHARED] * len(X)
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    return FastRoute(features, shared, weights, cohort.subjects, recipe, settings)
+    return FastRoute(features, shared, each_settings, weights, cohort.subjects, recipe)

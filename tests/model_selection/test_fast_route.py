@@ -97,6 +97,34 @@ def test_flat_input_and_a_channel_that_is_constant_in_training(epochs, model):
     assert_allclose(fast, slow.scores, atol=1e-3)
 
 
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize(
+    "model",
+    [
+        TemporalGPC(),
+        TemporalGPC(frequency_bands=[(0, 1), (1, 5)], sfreq=10),
+        OptodeMultiKernelGPC(),
+        make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC()),
+    ],
+)
+def test_gaps_that_come_in_runs_keep_the_shared_kernels(epochs, model, per_channel):
+    X, y = epochs(n_times=240)
+    X[::5, 1] = X[[3, 8], 0, 100:130] = X[9, 0, 120:] = np.nan
+    X[6:, 2, :60] = np.nan  # seen in the test rows only
+    X[6:, 3, :60] = 0.3  # constant in training, and all that one test row has
+    X[4, :3] = X[4, 3, 60:] = np.nan
+    params = {"confounds": np.linspace(20, 70, 40)[:, None]} if hasattr(model, "steps") else None
+    cohort, folds = read_cohort(X, y, None, None, params), [(np.arange(6, 40), np.arange(6))]
+    route = fast_route(model, cohort, per_channel=per_channel)
+    slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds).scores
+    has_result = ~np.isnan(slow)
+    if params:
+        assert all(each.size < X.size / len(route.X) for each in route.X)
+    else:
+        assert all(each.grams.size for each in route.shared)
+    assert_allclose(route.predict_folds(y, folds)[has_result], slow[has_result], atol=1e-3)
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("per_channel", [False, True])
 def test_folds_share_the_rbf_term(epochs, n_classes, per_channel):
@@ -132,7 +160,7 @@ def test_folds_share_the_rbf_term(epochs, n_classes, per_channel):
 def test_confounds_are_removed_as_in_the_pipeline(epochs, model, per_channel, n_times):
     (X, y), age = epochs(n_times=n_times), np.linspace(20, 70, 40)
     X += 0.1 * age[:, None, None]
-    X[10, 1], X[:, 3] = np.nan, 0.3
+    X[10, 1], X[:, 3], X[1:, 2] = np.nan, 0.3, 0.3
     site = ["only tested", *"abc" * 13]
     confounds = pd.DataFrame({"age": np.where(np.arange(40) == 2, np.nan, age), "site": site})
     cohort = read_cohort(X, y, None, None, {"confounds": confounds})
