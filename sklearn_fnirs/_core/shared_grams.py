@@ -75,25 +75,22 @@ def narrow_features(shared: Shared, n_blocks: int) -> tuple[Floats, Indices]:
 
 @compiled
 def _centre_smoothed(
-    shared: Shared, train: Indices, test: Indices, counts: Floats, factor: Floats
+    shared: Shared, train: Indices, test: Indices, shares: Floats, totals: Floats, factor: Floats
 ) -> tuple[Floats, Floats]:
     """Return the smoothed training and test rows, less the training mean; 0 where missing."""
     grams, _, smoothed = shared
     n_blocks, n_windows, n_all = smoothed.shape
     seen = np.zeros((n_blocks, n_windows, len(train)))
     new = np.zeros((n_blocks, n_windows, len(test)))
-    present, shares = np.empty(n_all), np.empty(n_all)
+    present = np.empty(n_all)
     for b in range(n_blocks):
         if factor[b] == 0:
             continue
         for i in range(n_all):
-            present[i], shares[i] = grams[b, i, i] >= 0, 0.0
-        for i in range(len(train)):
-            shares[train[i]] += counts[i] * present[train[i]]
-        total = dot(shares, present)
+            present[i] = grams[b, i, i] >= 0
         for window in range(n_windows):
             values = smoothed[b, window]
-            mean = dot(values, shares) / total
+            mean = dot(values, shares[b]) / totals[b]
             for rows, out in ((train, seen), (test, new)):
                 for i in range(len(rows)):
                     out[b, window, i] = (values[rows[i]] - mean) * present[rows[i]]
@@ -115,22 +112,23 @@ def log_odds_from_grams(
     n, n_new, n_blocks = len(train), len(test), len(settings.term_of_block)
     # Products with the training mean, less half its square: centring subtracts one per side.
     offsets, variance = np.zeros((n_pieces, n_all)), np.zeros(n_blocks)
-    observed, varies = np.zeros(n_pieces, np.bool_), np.zeros(n_pieces, np.bool_)
+    shares, totals = np.zeros((n_pieces, n_all)), np.zeros(n_pieces)
+    varies = np.zeros(n_pieces, np.bool_)
     for p in range(n_pieces):
-        shares, total, raw = np.zeros(n_all), 0.0, 0.0
+        total = raw = 0.0
         for i in range(n):
             own = grams[p, train[i], train[i]]
             if own >= 0:
-                shares[train[i]] += counts[i]
+                shares[p, train[i]] += counts[i]
                 total += counts[i]
                 raw += counts[i] * own
         if total > 0:
             for i in range(n_all):
-                offsets[p, i] = dot(grams[p, i], shares) / total
-            square = dot(offsets[p], shares) / total
+                offsets[p, i] = dot(grams[p, i], shares[p]) / total
+            square = dot(offsets[p], shares[p]) / total
             for i in range(n_all):
                 offsets[p, i] -= 0.5 * square
-            observed[p], varies[p] = True, raw / total - square > 1e-13 * square
+            totals[p], varies[p] = total, raw / total - square > 1e-13 * square
             if varies[p]:
                 variance[block_of_piece[p]] += raw / total - square
     factor = block_factors(variance, settings.standardize)
@@ -141,7 +139,7 @@ def log_odds_from_grams(
     offset, scale = np.empty(n), np.empty(n)
     for p in range(n_pieces):
         gram, b = grams[p], block_of_piece[p]
-        if not observed[p] or factor[b] == 0:
+        if totals[p] == 0 or factor[b] == 0:
             continue
         term = settings.term_of_block[b]
         for j in range(n):
@@ -159,7 +157,7 @@ def log_odds_from_grams(
             for j in range(min(i + 1, n)):
                 out[j] += (gram[row, np.uintp(train[j])] - own - offset[j]) * scale[j]
     if settings.rbf:
-        seen, new = _centre_smoothed(shared, train, test, counts, factor)
+        seen, new = _centre_smoothed(shared, train, test, shares, totals, factor)
         scales = rbf.inverse_length_scales(seen, counts)
         rbf.add_rbf(kernels[-1], seen, seen, scales, lower=True)
         rbf.add_rbf(cross[-1], new, seen, scales, lower=False)
