@@ -39,10 +39,11 @@ class FastRoute:
 
     X: list[Floats]  # these three for each model
     shared: list[Shared]
-    settings: list[Settings]
+    edges: list[Indices]
     weights: Floats
     subjects: Indices
     recipe: folds.Recipe
+    settings: Settings
     releases_gil = True
 
     def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
@@ -52,14 +53,14 @@ class FastRoute:
         cuts = np.cumsum([0, *map(len, parts)], dtype=np.intp)
         # Copies, because a worker may hold read-only arrays, which would be compiled for anew.
         samples = folds.Samples(codes.astype(np.intp), self.weights.copy(), self.subjects.copy())
-        recipe = _writable(self.recipe)
+        recipe, settings = (_writable(each) for each in (self.recipe, self.settings))
         n_tested = sum(map(len, parts[1::2]))
         out = np.empty((len(self.X), n_tested, len(recipe.class_weight)))
         with one_blas_thread():
             for i, proba in enumerate(out):
                 X, shared = read_only(self.X[i]), Shared(*map(read_only, self.shared[i]))
-                settings = _writable(self.settings[i])
-                folds.predict_folds(X, shared, samples, rows, cuts, recipe, settings, proba)
+                own = settings._replace(edges=self.edges[i].copy())
+                folds.predict_folds(X, shared, samples, rows, cuts, recipe, own, proba)
         return out.transpose(1, 0, 2)
 
 
@@ -178,13 +179,12 @@ def fast_route(estimator: Any, cohort: Cohort, *, per_channel: bool) -> FastRout
     )
     budget = _MOST_SHARED_VALUES / len(X)
     shared = [share(each, settings, budget) if shareable else UNSHARED for each in features]
-    each_settings = [settings] * len(X)
+    edges = [settings.edges] * len(X)
     if remover:
         # It treats all columns alike, so it may as well work on fewer with the same kernels.
         for i, each in enumerate(shared):
             if 0 < len(each.grams) * n_samples < n_features:
-                features[i], edges = narrow_features(each, len(settings.term_of_block))
-                each_settings[i] = settings._replace(edges=edges)
+                features[i], edges[i] = narrow_features(each, len(settings.term_of_block))
         shared = [UNSHARED] * len(X)
     weights = cohort.params.get("sample_weight", np.ones(n_samples))
-    return FastRoute(features, shared, each_settings, weights, cohort.subjects, recipe)
+    return FastRoute(features, shared, edges, weights, cohort.subjects, recipe, settings)
