@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_fnirs._pipelines import apply_step, fitted_steps
-from sklearn_fnirs._validation import EpochShape, Floats, positive_index, unwrap_epochs
+from sklearn_fnirs._utils.pipelines import apply_step, fitted_steps
+from sklearn_fnirs._utils.validation import EpochShape, Floats, positive_index, unwrap_epochs
 from sklearn_fnirs.gaussian_process._base import BaseGPC
 from sklearn_fnirs.preprocessing import EpochCropper
 

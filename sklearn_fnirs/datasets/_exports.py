@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._layouts import OPTODE_SPACING, optode_numbers, optode_positions
-from sklearn_fnirs._validation import Floats, check_option
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.layouts import OPTODE_SPACING, optode_numbers, optode_positions
+from sklearn_fnirs._utils.validation import Floats, check_option
 from sklearn_fnirs.datasets._fnirs import (
     BLOCK_SECONDS,
     NBACK_LOADS,

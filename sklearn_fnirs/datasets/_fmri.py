@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from sklearn.utils import Bunch
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._images import VoxelGrid
-from sklearn_fnirs._validation import Floats, check_number
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.images import VoxelGrid
+from sklearn_fnirs._utils.validation import Floats, check_number
 from sklearn_fnirs.datasets._signals import make_generator
 
 _T_R = 2.0

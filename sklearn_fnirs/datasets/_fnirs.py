@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklearn_fnirs._layouts import channel_positions
-from sklearn_fnirs._validation import Floats, check_number, check_option
+from sklearn_fnirs._utils.layouts import channel_positions
+from sklearn_fnirs._utils.validation import Floats, check_number, check_option
 from sklearn_fnirs.datasets._signals import blob, make_generator, noise, response, smooth_field
 
 SFREQ = 10.0

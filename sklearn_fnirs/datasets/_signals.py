@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammainc
 from sklearn.utils import check_random_state
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 # Frequency (Hz) and amplitude (µM): slow drift, Mayer waves, breathing and the pulse.
 _DRIFT = np.geomspace(0.008, 0.5, 20)

@@ -10,8 +10,8 @@ from scipy.linalg import eigh
 from scipy.stats import median_abs_deviation
 from sklearn.exceptions import ConvergenceWarning
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.validation import Floats
 
 Array = NDArray[Any]
 

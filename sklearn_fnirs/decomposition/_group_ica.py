@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sklearn_fnirs._images import VoxelGrid, is_image
-from sklearn_fnirs._validation import Floats, check_channels, check_number, check_option
+from sklearn_fnirs._utils.images import VoxelGrid, is_image
+from sklearn_fnirs._utils.validation import Floats, check_channels, check_number, check_option
 from sklearn_fnirs.decomposition import _algebra, _runs
 from sklearn_fnirs.decomposition._task import read_tasks
 

@@ -8,9 +8,9 @@ from zlib import error as ZlibError
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._images import VoxelGrid, check_same_grid, is_image, load_image
-from sklearn_fnirs._validation import unwrap_epochs
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.images import VoxelGrid, check_same_grid, is_image, load_image
+from sklearn_fnirs._utils.validation import unwrap_epochs
 
 # Enough volumes to tell which voxels hold data, and one run from another, without reading it all.
 _GLIMPSE = 8

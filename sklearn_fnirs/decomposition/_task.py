@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._images import is_image, load_image
-from sklearn_fnirs._validation import Floats, check_number
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.images import is_image, load_image
+from sklearn_fnirs._utils.validation import Floats, check_number
 
 _SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
 

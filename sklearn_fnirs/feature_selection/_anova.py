@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.columns import anova, top_up
 from sklearn_fnirs._core.runtime import read_only
-from sklearn_fnirs._frames import FrameAwareTransformer
-from sklearn_fnirs._validation import (
+from sklearn_fnirs._utils.frames import FrameAwareTransformer
+from sklearn_fnirs._utils.validation import (
     EpochShape,
     Floats,
     check_channels,

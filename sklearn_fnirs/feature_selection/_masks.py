@@ -9,8 +9,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._images import VoxelGrid, is_image, load_image, refuse_images
-from sklearn_fnirs._validation import (
+from sklearn_fnirs._utils.images import VoxelGrid, is_image, load_image, refuse_images
+from sklearn_fnirs._utils.validation import (
     Floats,
     check_channels,
     check_number,

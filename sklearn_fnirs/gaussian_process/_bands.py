@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from sklearn_fnirs._core.gaps import interpolate_gaps
-from sklearn_fnirs._validation import EpochShape, Floats, Indices, check_number
+from sklearn_fnirs._utils.validation import EpochShape, Floats, Indices, check_number
 
 
 def band_columns(bands: Any, sfreq: Any, shape: EpochShape) -> list[Indices]:

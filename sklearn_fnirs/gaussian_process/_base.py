@@ -22,8 +22,8 @@ from sklearn_fnirs._core.classes import (
 )
 from sklearn_fnirs._core.model import Settings, latent, log_odds
 from sklearn_fnirs._core.runtime import one_blas_thread, read_only
-from sklearn_fnirs._limits import require_memory
-from sklearn_fnirs._validation import (
+from sklearn_fnirs._utils.limits import require_memory
+from sklearn_fnirs._utils.validation import (
     EpochShape,
     Floats,
     Indices,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import EpochShape, Floats, Indices
+from sklearn_fnirs._utils.validation import EpochShape, Floats, Indices
 from sklearn_fnirs.gaussian_process._bands import band_columns, from_bands, to_bands
 from sklearn_fnirs.gaussian_process._base import BaseGPC, fixed_weights
 

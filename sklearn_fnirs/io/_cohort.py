@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs._layouts import flatten_positions
-from sklearn_fnirs._validation import Floats
-from sklearn_fnirs.io._marks import blocks_of
-from sklearn_fnirs.io._notes import alignment_notes, block_notes
+from sklearn_fnirs._utils.layouts import flatten_positions
+from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
-from sklearn_fnirs.io._participants import FROM_EVENTS, Entry, Roster, covariate_frame
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import Recording, listing, pair_of
-from sklearn_fnirs.io._signal import cut_epochs
+from sklearn_fnirs.io._signals.marks import blocks_of
+from sklearn_fnirs.io._signals.notes import alignment_notes, block_notes
+from sklearn_fnirs.io._signals.signal import cut_epochs
+from sklearn_fnirs.io._signals.survey import survey
 from sklearn_fnirs.io._study import Study
-from sklearn_fnirs.io._survey import survey
+from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry, Roster, covariate_frame
 from sklearn_fnirs.preprocessing._time import observed_mean
 
 Progress = Callable[[int, int], None]

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sklearn_fnirs.io._bids import find_runs, read_bids
 from sklearn_fnirs.io._cohort import load_cohort
+from sklearn_fnirs.io._formats.read import TEXT_SUFFIXES, find_table, read_runs
 from sklearn_fnirs.io._mne import EPOCHS_SUFFIXES
 from sklearn_fnirs.io._options import Preprocessing
-from sklearn_fnirs.io._participants import FROM_EVENTS, Entry, Roster, read_participants
 from sklearn_fnirs.io._prepared import load_prepared
-from sklearn_fnirs.io._read import TEXT_SUFFIXES, find_table, read_runs
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import Recording
 from sklearn_fnirs.io._study import Study
+from sklearn_fnirs.io._tables.bids import find_runs, read_bids
+from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry, Roster, read_participants
 
 _TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".xlsm")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_fnirs._core.gaps import interpolate_gaps
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._layouts import OPTODE_SPACING
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.layouts import OPTODE_SPACING
+from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._recording import (
     MICROMOLAR,
     UNSTATED,

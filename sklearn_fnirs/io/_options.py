@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sklearn_fnirs._validation import check_number, check_option
-from sklearn_fnirs.io._marks import check_marks
+from sklearn_fnirs._utils.validation import check_number, check_option
+from sklearn_fnirs.io._signals.marks import check_marks
 from sklearn_fnirs.preprocessing._time import check_baseline, check_window
 
 

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from sklearn_fnirs.io._cohort import bad_channels
-from sklearn_fnirs.io._epoch_files import read_fif, read_npz
 from sklearn_fnirs.io._options import Preprocessing
-from sklearn_fnirs.io._participants import (
+from sklearn_fnirs.io._recipe import SOURCES, Recipe
+from sklearn_fnirs.io._recording import listing
+from sklearn_fnirs.io._signals.signal import filter_for, sample_at, too_large
+from sklearn_fnirs.io._study import Study
+from sklearn_fnirs.io._tables.epoch_files import read_fif, read_npz
+from sklearn_fnirs.io._tables.participants import (
     FROM_EVENTS,
     SUBJECT_COLUMNS,
     choose_label,
@@ -18,11 +22,7 @@ from sklearn_fnirs.io._participants import (
     refuse_names,
     split_covariates,
 )
-from sklearn_fnirs.io._recipe import SOURCES, Recipe
-from sklearn_fnirs.io._recording import listing
-from sklearn_fnirs.io._signal import filter_for, sample_at, too_large
-from sklearn_fnirs.io._study import Study
-from sklearn_fnirs.io._table import first_of
+from sklearn_fnirs.io._tables.table import first_of
 from sklearn_fnirs.io._text import MISSING
 from sklearn_fnirs.preprocessing._time import observed_mean, subtract_baseline, within
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recording import listing
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 CHROMOPHORES = ("hbo", "hbr", "hbt")
 MICROMOLAR, UNSTATED = "µM", "unstated"

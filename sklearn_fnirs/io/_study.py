@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_fnirs._validation import Floats
-from sklearn_fnirs.io._hitachi import device_channels
+from sklearn_fnirs._utils.validation import Floats
+from sklearn_fnirs.io._formats.hitachi import device_channels
 from sklearn_fnirs.io._recording import UNSTATED, pair_of
 
 NPZ_VERSION = 1

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from bs4 import UnicodeDammit
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null"})
 _SEPARATORS = "\t;,|"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, encode_names, positive_index
+from sklearn_fnirs._utils.validation import Floats, Indices, encode_names, positive_index
 from sklearn_fnirs.metrics._measures import NO_RESULT
 
 

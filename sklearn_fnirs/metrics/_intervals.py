@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_fnirs._validation import Floats, Indices
+from sklearn_fnirs._utils.validation import Floats, Indices
 from sklearn_fnirs.metrics._measures import FROM_PROBABILITIES, weighted_measures
 
 N_DRAWS = 4000

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import Floats, Indices
+from sklearn_fnirs._utils.validation import Floats, Indices
 
 RATES = ("sensitivity", "specificity", "ppv", "npv", "accuracy", "balanced_accuracy", "opv")
 FROM_PROBABILITIES = ("auc", "log_loss", "brier")

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats, Indices, check_number, encode_subjects, positive_index
+from sklearn_fnirs._utils.validation import (
+    Floats,
+    Indices,
+    check_number,
+    encode_subjects,
+    positive_index,
+)
 from sklearn_fnirs.metrics._inputs import read_predictions
 from sklearn_fnirs.metrics._intervals import bootstrap_intervals
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs._validation import check_option, unwrap_epochs
+from sklearn_fnirs._utils.validation import check_option, unwrap_epochs
 from sklearn_fnirs.metrics._measures import FROM_PROBABILITIES, RATES
 from sklearn_fnirs.metrics._report import diagnostic_report
 

@@ -1,23 +1,26 @@
 """Cross-validation, permutation tests and the studies built on them."""
 
-from sklearn_fnirs.model_selection._accuracy_map import (
+from sklearn_fnirs.model_selection._operating_point import OperatingPointClassifier
+from sklearn_fnirs.model_selection._split import LeavePairOut
+from sklearn_fnirs.model_selection._studies.accuracy_map import (
     AccuracyMap,
     RegionComparison,
     channel_accuracy_map,
 )
-from sklearn_fnirs.model_selection._bias_audit import BiasAudit, bias_audit
-from sklearn_fnirs.model_selection._covariates import CovariateResult, covariate_test
-from sklearn_fnirs.model_selection._operating_point import OperatingPointClassifier
-from sklearn_fnirs.model_selection._permutation_test import PermutationResult, permutation_test
-from sklearn_fnirs.model_selection._prevalence import PrevalenceResult, prevalence_study
-from sklearn_fnirs.model_selection._pursuit_results import PursuitComparison, PursuitSweep
-from sklearn_fnirs.model_selection._pursuit_studies import (
+from sklearn_fnirs.model_selection._studies.bias_audit import BiasAudit, bias_audit
+from sklearn_fnirs.model_selection._studies.covariates import CovariateResult, covariate_test
+from sklearn_fnirs.model_selection._studies.permutation_test import (
+    PermutationResult,
+    permutation_test,
+)
+from sklearn_fnirs.model_selection._studies.prevalence import PrevalenceResult, prevalence_study
+from sklearn_fnirs.model_selection._studies.pursuit_results import PursuitComparison, PursuitSweep
+from sklearn_fnirs.model_selection._studies.pursuit_studies import (
     pursuit_comparison,
     pursuit_control_draws,
     pursuit_sites,
 )
-from sklearn_fnirs.model_selection._pursuit_sweep import pursuit_sweep
-from sklearn_fnirs.model_selection._split import LeavePairOut
+from sklearn_fnirs.model_selection._studies.pursuit_sweep import pursuit_sweep
 
 __all__ = [
     "AccuracyMap",

@@ -13,11 +13,11 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._validation import Floats, check_number, positive_index
-from sklearn_fnirs.model_selection._cohort import read_cohort
-from sklearn_fnirs.model_selection._folds import FoldMaker
-from sklearn_fnirs.model_selection._metadata import METHODS, RoutedEstimator, requesting
-from sklearn_fnirs.model_selection._routes import choose_route, held_out, response_method
+from sklearn_fnirs._utils.validation import Floats, check_number, positive_index
+from sklearn_fnirs.model_selection._engine.cohort import read_cohort
+from sklearn_fnirs.model_selection._engine.folds import FoldMaker
+from sklearn_fnirs.model_selection._engine.metadata import METHODS, RoutedEstimator, requesting
+from sklearn_fnirs.model_selection._engine.routes import choose_route, held_out, response_method
 
 _MAX_THRESHOLDS = 1000
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state
 
-from sklearn_fnirs._validation import Indices, encode_labels, encode_subjects
+from sklearn_fnirs._utils.validation import Indices, encode_labels, encode_subjects
 
 Folds = list[tuple[Indices, Indices]]
 MIXED = -1  # the label of a subject whose rows have several

@@ -14,9 +14,9 @@ from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from sklearn_fnirs._layouts import channel_positions, flatten_positions
-from sklearn_fnirs._pipelines import fitted_steps
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.layouts import channel_positions, flatten_positions
+from sklearn_fnirs._utils.pipelines import fitted_steps
+from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._recording import kind_of, pair_of
 from sklearn_fnirs.plotting._display import GREY, Display, channel_labels, plain
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_curve
 
-from sklearn_fnirs._validation import Floats, check_number, positive_index
+from sklearn_fnirs._utils.validation import Floats, check_number, positive_index
 from sklearn_fnirs.plotting._display import GREY, Display, colour, plain, with_result
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._images import VoxelGrid
-from sklearn_fnirs._validation import Floats, check_number
+from sklearn_fnirs._utils.images import VoxelGrid
+from sklearn_fnirs._utils.validation import Floats, check_number
 from sklearn_fnirs.model_selection import PursuitComparison, PursuitSweep
 from sklearn_fnirs.plotting._display import GREY, colour, plain
 from sklearn_fnirs.pursuit import ProjectionPursuitClassifier

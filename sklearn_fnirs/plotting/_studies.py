@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import check_number
+from sklearn_fnirs._utils.validation import check_number
 from sklearn_fnirs.metrics._measures import diagnostic_rates
 from sklearn_fnirs.plotting._display import GREY, Display, colour
 

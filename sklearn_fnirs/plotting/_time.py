@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sklearn_fnirs._validation import Floats, channel_names, check_option, unwrap_epochs
+from sklearn_fnirs._utils.validation import Floats, channel_names, check_option, unwrap_epochs
 from sklearn_fnirs.inspection import TemporalMaps, temporal_maps
 from sklearn_fnirs.plotting._display import GREY, Display, channel_labels, colour, plain
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sklearn_fnirs._core.confounds import Confounds, Effects, fit_effects, remove_effects
 from sklearn_fnirs._core.runtime import read_only
-from sklearn_fnirs._validation import Floats, validate_epochs
+from sklearn_fnirs._utils.validation import Floats, validate_epochs
 from sklearn_fnirs.preprocessing._covariates import read_covariates, refuse_numbers_as_text
 from sklearn_fnirs.preprocessing._epochs import EpochTransformer
 

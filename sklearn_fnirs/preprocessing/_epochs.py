@@ -8,8 +8,8 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_fnirs._frames import FrameAwareTransformer
-from sklearn_fnirs._validation import (
+from sklearn_fnirs._utils.frames import FrameAwareTransformer
+from sklearn_fnirs._utils.validation import (
     EpochShape,
     Floats,
     check_channels,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 Window = tuple[float, float]
 TOLERANCE = 1e-6  # seconds: rounding must not move a point across the edge of a window

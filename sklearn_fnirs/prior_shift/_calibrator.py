@@ -19,7 +19,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.calibration import fit_sharpness, shift_prior
-from sklearn_fnirs._validation import (
+from sklearn_fnirs._utils.validation import (
     Floats,
     Indices,
     check_channels,

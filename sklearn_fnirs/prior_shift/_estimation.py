@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from sklearn_fnirs._validation import Floats
+from sklearn_fnirs._utils.validation import Floats
 
 _N_DRAWS = 400
 _CELLS_AT_ONCE = 100_000  # a batch of draws stays in the processor's cache

@@ -10,8 +10,8 @@ from sklearn.utils.metadata_routing import get_routing_for_object, process_routi
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_fnirs._core.calibration import deal_folds
-from sklearn_fnirs._splitters import takes_groups
-from sklearn_fnirs._validation import Floats, Indices, as_rows, take_rows
+from sklearn_fnirs._utils.splitters import takes_groups
+from sklearn_fnirs._utils.validation import Floats, Indices, as_rows, take_rows
 
 
 def fit_params(wrapper: Any, metadata: dict[str, Any]) -> dict[str, Any]:

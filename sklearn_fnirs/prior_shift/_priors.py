@@ -11,9 +11,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.svm import SVC, NuSVC
 from sklearn.utils.class_weight import compute_class_weight
 
-from sklearn_fnirs._extras import import_optional
-from sklearn_fnirs._pipelines import apply_step, nested_estimators, uses_labels
-from sklearn_fnirs._validation import Floats, positive_index
+from sklearn_fnirs._utils.extras import import_optional
+from sklearn_fnirs._utils.pipelines import apply_step, nested_estimators, uses_labels
+from sklearn_fnirs._utils.validation import Floats, positive_index
 
 
 def read_prior(name: str, value: Any, classes: NDArray[Any], pos_label: Any) -> Floats:

@@ -1,0 +1,1 @@
+"""What several parts share: validation, pipelines, images, layouts and limits."""

@@ -1,0 +1,1 @@
+"""From a recording to clean signals: marks, filters and epochs."""

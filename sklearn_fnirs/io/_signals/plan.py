@@ -1,0 +1,162 @@
+"""Decide a cohort's recipe from the outlines of its recordings."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from sklearn_fnirs.io._options import Preprocessing
+from sklearn_fnirs.io._recipe import SOURCES, Recipe
+from sklearn_fnirs.io._recording import CHROMOPHORES, MICROMOLAR, UNSTATED, Recording, listing
+from sklearn_fnirs.io._signals.blocks import PRESETS, infer_preset, is_rest
+from sklearn_fnirs.io._signals.signal import available_channels
+from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry
+from sklearn_fnirs.preprocessing._time import within
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An entry's recordings without their samples."""
+
+    entry: Entry
+    runs: list[Recording]
+    amplitude: float
+
+    @property
+    def conditions(self) -> set[str]:
+        """The names of its events."""
+        return {event.name for run in self.runs for event in run.events}
+
+
+def commonest(values: Iterable[Any]) -> Any:
+    """Return the most frequent value, which need not be hashable; the first among equals."""
+    alike: dict[str, list[Any]] = {}
+    for value in values:
+        alike.setdefault(repr(value), []).append(value)
+    return max(alike.values(), key=len)[0]
+
+
+def source_of(run: Recording) -> str:
+    """Return the key of a recording's kind among ``SOURCES``."""
+    return "recordings" if run.condition is None else "averages"
+
+
+def acquisition_of(run: Recording) -> dict[str, Any]:
+    """Return the settings that all subjects must share.
+
+    Haemoglobin that other software computed has a path length and coefficients that the file does
+    not state, so it is never mixed with haemoglobin computed here.
+    """
+    signal = "raw light" if run.is_light else "haemoglobin" + " in mM·mm" * (run.unit == "mM·mm")
+    unit = UNSTATED if run.unit == UNSTATED else MICROMOLAR
+    return {"signal": signal, "unit": unit, "filters": run.filters, "probes": list(run.probes)}
+
+
+def plan(
+    outlines: Sequence[Outline], options: Preprocessing, label: str | None, notes: list[str]
+) -> Recipe:
+    """Return the recipe that suits most of the cohort."""
+    source = commonest(source_of(outline.runs[0]) for outline in outlines)
+    runs = [run for outline in outlines for run in outline.runs if source_of(run) == source]
+    between = len({outline.entry.subject for outline in outlines}) == len(outlines)
+    conditions = _choose_conditions(outlines, options, label, between, notes)
+    chromophore = options.chromophore or next(
+        (kind for kind in CHROMOPHORES if any(available_channels(run, kind) for run in runs)), "hbo"
+    )
+    options = replace(options, conditions=conditions, chromophore=chromophore)
+    rates = [run.sfreq for run in runs]
+    mixed = max(rates) > 1.01 * min(rates)
+    sfreq = min(rates) if mixed else commonest(rates)
+    if source == "recordings":
+        preset = options.preset
+        if preset == "auto":
+            preset = infer_preset([run.events for run in runs], conditions)
+            notes.append(f"The {preset} preset was chosen from the timing of the events.")
+        chosen = replace(PRESETS[preset], **options.changed())
+        assert chosen.window is not None
+        tmin, stop = chosen.window
+        n_times = max(1, ceil((stop - tmin) * sfreq - 1e-3))
+    else:
+        options.require_no_continuous_step(SOURCES[source])
+        times = _common_times(runs, sfreq)
+        times = times[within(times, options.window)] if options.window else times
+        tmin, n_times = float(times[0]), len(times)
+        window = (tmin, float(times[-1]) + 1e-3)  # the last point is all that a file must reach
+        chosen = replace(options, window=window, baseline=options.baseline or ())
+    if n_times > max(run.duration for run in runs) * sfreq + 2:
+        raise ValueError(f"The window {chosen.window} is longer than any recording. Shorten it.")
+    if mixed and options.lowpass is None:
+        # One filter for everybody, so that fine detail does not give away the device.
+        chosen = replace(chosen, lowpass=min(chosen.lowpass or np.inf, round(sfreq / 4, 3)))
+    montages = [available_channels(run, chromophore) for run in runs]
+    usual = commonest(sorted(names) for names in montages)
+    alike = [names for names in montages if 2 * len({*names} & {*usual}) > len({*names, *usual})]
+    counts = Counter(name for names in sorted(alike, key=len, reverse=True) for name in names)
+    amplitudes = [outline.amplitude for outline in outlines if outline.amplitude > 0]
+    acquisition = commonest(map(acquisition_of, runs))
+    return Recipe(
+        source=source,
+        preprocessing=replace(chosen, mean_correction=options.mean_correction is not False),
+        label=label,
+        classes=sorted(
+            conditions if label == FROM_EVENTS else {o.entry.label or "" for o in outlines} - {""}
+        ),
+        ch_names=list(counts),
+        sfreq=sfreq,
+        tmin=tmin,
+        n_times=n_times,
+        acquisition=acquisition,
+        optional_channels=[name for name, count in counts.items() if count < len(alike)],
+        every_condition=between,
+        amplitude=float(np.median(amplitudes)) if amplitudes else None,
+    )
+
+
+def _common_times(runs: Sequence[Recording], sfreq: float) -> np.ndarray:
+    """Return the times of one average that all the others cover, apart from any that is cut off."""
+    usual = np.median([run.duration for run in runs])
+    whole = [run for run in runs if run.duration >= 0.8 * usual]
+    model = min(whole, key=lambda run: abs(run.sfreq - sfreq))
+    times = model.start + np.arange(round(model.duration * sfreq)) / sfreq
+    first = max(run.start - 0.5 / run.sfreq for run in whole)
+    last = min(run.start + run.duration - 0.5 / run.sfreq for run in whole)
+    if not ((times >= first) & (times <= last)).any():
+        raise ValueError("The block averages share no stretch of time. Export them with one range.")
+    return times[(times >= first) & (times <= last)]
+
+
+def _choose_conditions(
+    outlines: Sequence[Outline],
+    options: Preprocessing,
+    label: str | None,
+    between: bool,
+    notes: list[str],
+) -> list[str]:
+    classes: dict[str | None, list[set[str]]] = {}
+    for outline in outlines:
+        classes.setdefault(outline.entry.label, []).append(outline.conditions)
+    found = sorted({name for outline in outlines for name in outline.conditions})
+    share = {n: [np.mean([n in own for own in sets]) for sets in classes.values()] for n in found}
+    # A condition that one group lacks would give the group away.
+    fair = [name for name in found if not between or min(share[name]) > 0]
+    if options.conditions:
+        if unusable := [name for name in options.conditions if name not in fair]:
+            raise ValueError(
+                f"The condition {unusable[0]!r} does not occur in every group of subjects. Choose "
+                f"among: {listing(fair)}."
+            )
+        return list(options.conditions)
+    kept = [name for name in fair if max(share[name]) >= 0.5]
+    tasks = [name for name in kept if not is_rest(name)]
+    kept = tasks if len(tasks) >= (2 if label == FROM_EVENTS else 1) else kept
+    if not kept:
+        raise ValueError(
+            f"No condition is shared by most subjects and by every group; found: {listing(found)}. "
+            "Give the same task the same mark or name in every recording."
+        )
+    if left := [name for name in found if name not in kept]:
+        notes.append(f"Left out as rest, rare or absent from a group: condition {listing(left)}.")
+    return kept

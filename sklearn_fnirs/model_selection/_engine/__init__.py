@@ -1,0 +1,1 @@
+"""What runs every study: routes, permutations, the scheduler and checkpoints."""

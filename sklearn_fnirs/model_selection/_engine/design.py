@@ -1,0 +1,115 @@
+"""Which labellings are exchangeable with the observed one, and p-values from them."""
+
+from math import factorial, log, prod
+
+import numpy as np
+from scipy.special import gammaln
+from scipy.stats import chi2_contingency
+
+from sklearn_fnirs._utils.validation import Floats, Indices
+from sklearn_fnirs.model_selection._engine.cohort import Cohort
+from sklearn_fnirs.model_selection._split import MIXED, subject_labels
+
+_TIE = 1e-10  # equal scores can differ in their last digits
+
+
+class PermutationDesign:
+    """Shuffles the labels of units (samples or whole subjects) within blocks."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        labels = subject_labels(cohort.codes, cohort.subjects)
+        self.n_mixed, self.n_subjects = int((labels == MIXED).sum()), len(labels)
+        if self.n_mixed:
+            self.scheme = "within subjects"
+            self.unit_of, self.labels = np.arange(len(cohort.codes)), cohort.codes
+            blocks = cohort.subjects * (cohort.sites.max() + 1) + cohort.sites
+        else:
+            self.scheme = "samples" if cohort.groups is None else "whole subjects"
+            self.unit_of, self.labels = cohort.subjects, labels
+            blocks = subject_labels(cohort.sites, cohort.subjects)
+            if (blocks == MIXED).any():
+                raise ValueError(
+                    f"The subject of sample {(blocks[cohort.subjects] == MIXED).argmax()} is in "
+                    "several strata. Subjects are permuted whole, so give each one stratum."
+                )
+        if cohort.strata is not None:
+            self.scheme += ", within strata"
+        # Units without data trade labels only with each other. Otherwise, where one class lacks
+        # more, permuted scores would come from better balanced samples and scatter too little.
+        has_data = np.bincount(self.unit_of, cohort.usable()[:, 0]) > 0
+        self.blocks = np.unique(2 * blocks + has_data, return_inverse=True)[1]
+        self.by_block = np.argsort(self.blocks, kind="stable")
+
+        counts = np.zeros((self.blocks.max() + 1, len(cohort.classes)), dtype=int)
+        np.add.at(counts, (self.blocks, self.labels), 1)
+        counts = counts[np.unique(self.blocks[has_data])]
+        log_count = gammaln(counts.sum(axis=1) + 1).sum() - gammaln(counts + 1).sum()
+        self.n_labellings = float(np.rint(np.exp(log_count))) if log_count < log(1e300) else np.inf
+        # Swapping the names of classes with equal counts gives a labelling that scores the same.
+        alike = np.unique(counts, axis=1, return_counts=True)[1]
+        self.smallest_pvalue = prod(map(factorial, alike)) / self.n_labellings
+
+    def draw(self, seed: int, index: int) -> Indices:
+        """Return permutation number ``index``, which depends on nothing else but the seed."""
+        keys = np.random.default_rng([seed, index + 1]).random(len(self.labels))
+        labels = np.empty_like(self.labels)
+        labels[self.by_block] = self.labels[np.lexsort((keys, self.blocks))]
+        return labels[self.unit_of]
+
+    def shortcomings(self, n_permutations: int, level: float, goal: str) -> list[str]:
+        """Say what keeps every p-value above ``level``, which ``goal`` needs."""
+        notes = []
+        if n_permutations and self.smallest_pvalue > level:
+            notes.append(
+                f"This design has too few distinct labellings ({self.n_labellings:.0f}, permuting "
+                f"{self.scheme}) for {goal}: that needs p <= {level:.2g}, and an exact test "
+                f"cannot go below {self.smallest_pvalue:.2g}. It takes more subjects, or strata "
+                "that hold several classes."
+            )
+            if 0 < self.n_mixed < self.n_subjects:
+                notes[-1] += (
+                    f" Only {self.n_mixed} of {self.n_subjects} subjects have samples of several "
+                    "classes, and only their labels move. If each subject has one diagnosis, "
+                    "check y and groups."
+                )
+        needed = int(np.ceil(1 / level - 1e-9)) - 1
+        if 0 < n_permutations < needed:
+            notes.append(
+                f"{n_permutations} permutations are too few for {goal}: that needs "
+                f"p <= {level:.2g}. Use n_permutations={needed} or more."
+            )
+        return notes
+
+
+def unevenly_missing(cohort: Cohort) -> list[int]:
+    """Return the channels that some classes lack more often than shared permutations allow for."""
+    present = cohort.usable()[:, 0]
+    usable = cohort.usable(per_channel=True)[present]
+    members = np.eye(len(cohort.classes))[:, cohort.codes[present]]
+    tables = np.stack([members @ usable, members @ ~usable]).T  # (channel, class, has or lacks)
+    return [
+        channel
+        for channel, table in enumerate(tables)
+        if table[:, 0].all()
+        and table[:, 1].any()
+        and chi2_contingency(table, correction=False).pvalue < 0.05
+    ]
+
+
+def permutations_for_fdr(n_tests: int, alpha: float) -> int:
+    """Return twice the permutations with which a lone test can just pass the FDR correction."""
+    return round(2 * n_tests / alpha)
+
+
+def permutation_pvalue(observed: Floats, null: Floats) -> Floats:
+    """Return (count + 1) / (n + 1) for null scores, along the first axis, that reach ``observed``.
+
+    An undefined null score counts as reaching it, so that it can never fake significance.
+    """
+    reached = (~(null < observed - _TIE)).sum(axis=0)
+    return np.where(np.isnan(observed) | (len(null) == 0), np.nan, (reached + 1) / (len(null) + 1))
+
+
+def max_statistic_pvalue(observed: Floats, null: Floats) -> Floats:
+    """Return p-values against each permutation's best column: the family-wise correction."""
+    return permutation_pvalue(observed, np.fmax.reduce(null, axis=1, keepdims=True))

@@ -1,0 +1,1 @@
+"""The studies that users call, one to a file."""

@@ -1,0 +1,308 @@
+"""Which channels carry the information?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import false_discovery_control
+
+from sklearn_fnirs._utils.validation import (
+    EpochShape,
+    Floats,
+    Indices,
+    channel_names,
+    check_number,
+    check_option,
+)
+from sklearn_fnirs.metrics._measures import NO_RESULT
+from sklearn_fnirs.model_selection._engine.checkpoint import CheckpointPath, resolve_seed
+from sklearn_fnirs.model_selection._engine.cohort import as_epochs, read_cohort
+from sklearn_fnirs.model_selection._engine.design import (
+    max_statistic_pvalue,
+    permutation_pvalue,
+    permutations_for_fdr,
+    unevenly_missing,
+)
+from sklearn_fnirs.model_selection._engine.estimators import nested_params, replace_params, seeded
+from sklearn_fnirs.model_selection._engine.folds import FoldMaker
+from sklearn_fnirs.model_selection._engine.routes import response_method
+from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
+from sklearn_fnirs.model_selection._engine.scoring import PooledScorer
+from sklearn_fnirs.model_selection._engine.study import CrossValidation, run_study
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RegionComparison:
+    """What :meth:`AccuracyMap.compare_region` returns.
+
+    Attributes
+    ----------
+    median_inside, median_outside : float
+        The median accuracy of the region's channels and of the others.
+    difference : float
+        The first minus the second.
+    null_differences : ndarray of shape (n_permutations,)
+        The same difference for each permutation.
+    pvalue : float
+        One-sided, for a region that does better than the other channels.
+    """
+
+    median_inside: float
+    median_outside: float
+    difference: float
+    null_differences: Floats
+    pvalue: float
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the comparison as one row."""
+        names = ("median_inside", "median_outside", "difference", "pvalue")
+        return pd.DataFrame([{name: getattr(self, name) for name in names}])
+
+    def __repr__(self) -> str:
+        return (
+            f"Median accuracy {self.median_inside:.3f} in the region and "
+            f"{self.median_outside:.3f} outside, p = {self.pvalue:.3g}"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AccuracyMap:
+    """What :func:`channel_accuracy_map` returns.
+
+    Attributes
+    ----------
+    accuracy : ndarray of shape (n_channels,)
+        Each channel's score over the samples that have data in it. NaN if a class has none.
+    pvalue, pvalue_corrected : ndarray of shape (n_channels,)
+        Before and after the correction across channels.
+    significant : ndarray of bool, of shape (n_channels,)
+        Where ``pvalue_corrected <= alpha``.
+    masked_accuracy : ndarray of shape (n_channels,)
+        ``accuracy`` where significant, 0 where not, and NaN where there was no test.
+    proba : ndarray of shape (n_samples, n_channels)
+        The out-of-fold probability of ``proba_label``; NaN for no result.
+    null_accuracy : ndarray of shape (n_permutations, n_channels)
+        The map for each permutation.
+    n_samples : ndarray of shape (n_channels,)
+        The number of samples with a result in each channel.
+    ch_names : list
+        The channels' names, or else their positions from 0.
+    alpha : float
+        The level.
+    correction : str
+        ``"fdr"`` or ``"max"``.
+    classes, proba_label, scoring, scheme, n_labellings, notes, random_state
+        As in :class:`PermutationResult`.
+    """
+
+    accuracy: Floats
+    pvalue: Floats
+    pvalue_corrected: Floats
+    significant: NDArray[np.bool_]
+    masked_accuracy: Floats
+    proba: Floats
+    null_accuracy: Floats
+    n_samples: Indices
+    ch_names: list[Any]
+    alpha: float
+    correction: str
+    classes: NDArray[Any]
+    proba_label: Any
+    scoring: str
+    scheme: str
+    n_labellings: float
+    notes: tuple[str, ...]
+    random_state: int
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per channel."""
+        names = ("accuracy", "pvalue", "pvalue_corrected", "significant", "masked_accuracy")
+        columns = {name: getattr(self, name) for name in (*names, "n_samples")}
+        return pd.DataFrame(columns, index=pd.Index(self.ch_names, name="channel"))
+
+    def compare_region(self, channels: ArrayLike) -> RegionComparison:
+        """Test whether a region, named before seeing the map, beats the other channels.
+
+        Channels are not independent, so the difference of the medians is compared with the same
+        difference in the permuted maps, not with a rank-sum distribution.
+
+        Parameters
+        ----------
+        channels : array-like
+            The region: channel names, a mask, or positions from 0 unless the names are numbers.
+        """
+        region = np.atleast_1d(channels)
+        positions = np.arange(len(self.accuracy))
+        if region.dtype == bool and region.shape == positions.shape:
+            inside = region
+        else:
+            numbered = np.asarray(self.ch_names).dtype.kind in "iu"
+            by_position = region.dtype.kind in "iu" and not numbered
+            known = positions.tolist() if by_position else self.ch_names
+            if region.dtype == bool or not set(region.tolist()) <= set(known):
+                raise ValueError(
+                    f"The region must be a mask of length {len(positions)}, positions from 0 or "
+                    f"names among {self.ch_names}, got {region.tolist()}."
+                )
+            inside = np.isin(known, region)
+        measured = ~np.isnan(self.accuracy)
+        if not (inside & measured).any() or not (~inside & measured).any():
+            raise ValueError("There must be channels with a result inside and outside the region.")
+        maps = pd.DataFrame(np.vstack([self.accuracy, self.null_accuracy]))
+        within, outside = (
+            maps.loc[:, part].median(axis=1).to_numpy() for part in (inside, ~inside)
+        )
+        differences = within - outside
+        return RegionComparison(
+            float(within[0]),
+            float(outside[0]),
+            float(differences[0]),
+            differences[1:],
+            float(permutation_pvalue(differences[0], differences[1:])),
+        )
+
+    def __repr__(self) -> str:
+        heading = f"{self.scoring} of {len(self.accuracy)} channels"
+        if len(self.null_accuracy):
+            heading += (
+                f", {self.significant.sum()} significant at {self.alpha:g} after {self.correction} "
+                f"correction ({len(self.null_accuracy)} permutations: {self.scheme})"
+            )
+        table = self.to_frame().drop(columns="masked_accuracy")
+        best = table.sort_values("accuracy", ascending=False, kind="stable").head(10)
+        lines = [heading, "The best channels:", best.to_string(float_format="{:.3f}".format)]
+        return "\n".join([*lines, *self.notes])
+
+
+def channel_accuracy_map(
+    estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    alpha: float = 0.05,
+    correction: str = "fdr",
+    n_permutations: int | str = "auto",
+    groups: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    cv: Any = None,
+    scoring: Any = "balanced_accuracy",
+    pos_label: Any = None,
+    epoch_shape: EpochShape | None = None,
+    ch_names: Sequence[str] | None = None,
+    params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    checkpoint: CheckpointPath = None,
+    progress: ProgressOption = "auto",
+) -> AccuracyMap:
+    """Cross-validate one classifier per channel, and test all with the same permutations.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Fitted on one channel at a time.
+    X : array-like of shape (n_samples, n_channels, n_times)
+        The samples, MNE ``Epochs``, or flat data with ``epoch_shape``. A sample that is all NaN
+        in a channel has no result there. A channel that one class lacks more often than another
+        is permuted apart, among the samples that have it.
+    y : array-like of shape (n_samples,)
+        The labels.
+    alpha : float, default=0.05
+        The level after correction.
+    correction : {"fdr", "max"}, default="fdr"
+        Benjamini and Hochberg's false discovery rate, or the family-wise error rate from the
+        best channel of each permutation.
+    n_permutations : int or "auto", default="auto"
+        ``"auto"`` is ``max(1000, 2 * n_channels / alpha)``, so that a lone channel can pass the
+        FDR correction. With too few for that, the map warns. 0 skips the test.
+    groups, strata, cv, scoring, pos_label
+        As in :func:`permutation_test`.
+    epoch_shape : (n_channels, n_times), optional
+        The layout of flat ``X``; by default the estimator's ``epoch_shape``.
+    ch_names : list of str, optional
+        Names for the result; by default those of the ``Epochs``.
+    params, n_jobs, random_state, checkpoint, progress
+        As in :func:`permutation_test`.
+
+    Returns
+    -------
+    AccuracyMap
+    """
+    check_number("alpha", alpha, 1e-9, 1)
+    check_option("correction", correction, ["fdr", "max"])
+    cohort = read_cohort(X, y, groups, strata, params)
+    cohort.require_numbers("channel_accuracy_map")
+    reported = cohort.reported_class(pos_label)
+    seed = resolve_seed(random_state, checkpoint)
+    model = seeded(estimator, seed)
+    cohort = replace(cohort, X=as_epochs(cohort.X, epoch_shape, model))
+    if cohort.X.ndim != 3:
+        raise ValueError(
+            f"X has shape {cohort.X.shape}, which does not show its channels. Pass it as "
+            "(n_samples, n_channels, n_times), or give epoch_shape=(n_channels, n_times)."
+        )
+    n_channels = cohort.X.shape[1]
+    ch_names = channel_names(X) if ch_names is None else ch_names
+    names = np.asarray(range(n_channels) if ch_names is None else ch_names).tolist()
+    if len(names) != n_channels:
+        raise ValueError(f"X has {n_channels} channels but ch_names has {len(names)} entries.")
+    if isinstance(n_permutations, str):
+        check_option("n_permutations", n_permutations, ["auto"])
+        n_permutations = max(1000, permutations_for_fdr(n_channels, alpha))
+
+    model = replace_params(model, "channel_groups", None)
+    # Each step keeps its own length, which a cropper before it may have changed.
+    for path, shape in nested_params(model, "epoch_shape").items():
+        model.set_params(**{path: (1, shape[1])})
+    method = response_method(model)
+    scorer = PooledScorer(scoring, cohort.classes, pos_label, method)
+    folds = FoldMaker(cv, cohort, seed)
+
+    def analysis_of(channels: slice) -> CrossValidation:
+        part = replace(cohort, X=cohort.X[:, channels])
+        return CrossValidation(model, part, folds, scorer, per_channel=True)
+
+    analysis = analysis_of(slice(None))
+    accuracy, (scores, calls), null, design, notes = run_study(
+        "channel_accuracy_map",
+        analysis,
+        estimator,
+        n_permutations=n_permutations,
+        level=alpha / analysis.usable.any(axis=0).sum() if correction == "fdr" else alpha,
+        goal="a lone channel to pass the correction",
+        seed=seed,
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
+        progress=progress,
+        apart={each: analysis_of(slice(each, each + 1)) for each in unevenly_missing(cohort)},
+    )
+    pvalue = permutation_pvalue(accuracy, null)
+    tested = ~np.isnan(pvalue)
+    corrected = max_statistic_pvalue(accuracy, null)
+    if correction == "fdr" and tested.any():
+        corrected[tested] = false_discovery_control(pvalue[tested])
+    significant = corrected <= alpha * (1 + 1e-12)
+    proba = scores[..., reported]
+    return AccuracyMap(
+        accuracy=accuracy,
+        pvalue=pvalue,
+        pvalue_corrected=corrected,
+        significant=significant,
+        masked_accuracy=np.where(significant, accuracy, np.where(tested, 0, np.nan)),
+        proba=proba if method == "predict_proba" else np.full_like(proba, np.nan),
+        null_accuracy=null,
+        n_samples=(calls != NO_RESULT).sum(axis=0),
+        ch_names=names,
+        alpha=alpha,
+        correction=correction,
+        classes=cohort.classes,
+        proba_label=cohort.classes.tolist()[reported],
+        scoring=scorer.name,
+        scheme=design.scheme,
+        n_labellings=design.n_labellings,
+        notes=notes,
+        random_state=seed,
+    )

@@ -1,0 +1,1 @@
+"""What the command computes: the plan, the evaluation and the prediction."""
