@@ -17,12 +17,12 @@ from sklearn_fnirs import PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.metrics import diagnostic_report
 from sklearn_fnirs.model_selection import (
     OperatingPointClassifier,
-    _study,
     channel_accuracy_map,
     covariate_test,
     permutation_test,
     prevalence_study,
 )
+from sklearn_fnirs.model_selection._engine import study as _study
 from sklearn_fnirs.model_selection._engine.routes import GenericRoute, choose_route
 from sklearn_fnirs.model_selection._studies import prevalence as _prevalence
 
