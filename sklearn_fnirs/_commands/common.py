@@ -1,0 +1,69 @@
+"""The options and the progress display that the commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    """Return an option whose help states its own default."""
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+Prevalence = Annotated[
+    float | None, option("Share of the positive class in practice, such as 0.05.", metavar="P")
+]
+Label = Annotated[
+    str | None, option("The column of labels, or 'condition' for the events.", metavar="COLUMN")
+]
+Marks = Annotated[
+    str | None,
+    option("Whether marks also end blocks: onsets, pairs or stop:CODES.", metavar="RULE"),
+]
+RejectAmplitude = Annotated[
+    float | None, option("Reject blocks above this peak-to-peak size, in µM.", metavar="SIZE")
+]
+RejectMovement = Annotated[
+    bool | None, option("Reject blocks with a movement mark.", "--reject-movement")
+]
+MinCoupling = Annotated[
+    float | None, option("Mark channels below this scalp coupling index as bad.", metavar="INDEX")
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Return the options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+@contextmanager
+def running() -> Iterator[Callable[[str, int, int], None]]:
+    """Show each step on standard error, and end a failure with one message."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+    def show(step: str, done: int, total: int) -> None:
+        if [task.description for task in bar.tasks] != [step]:
+            for task in bar.task_ids:
+                bar.remove_task(task)
+            bar.add_task(step, total=None)
+            if bar.disable:
+                print(f"{step} ...", file=sys.stderr)
+        bar.update(bar.task_ids[0], completed=done, total=total or None)
+
+    try:
+        with bar:
+            yield show
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. The same command resumes where this one stopped.", err=True)
+        raise typer.Exit(130) from None
+    except (ValueError, OSError, RuntimeError, MemoryError, ImportError) as error:
+        typer.echo(f"Error: {str(error) or 'There is not enough memory.'}", err=True)
+        raise typer.Exit(1) from None
