@@ -46,6 +46,13 @@ class Preprocessing:
         Mark a channel as bad if its scalp coupling index is below this. Needs raw light.
     ppf : float, default=6.0
         Partial path length factor, for the Beer-Lambert law and for Hitachi's mM·mm.
+    session : sequence of str, optional
+        The visit to use, where subjects have several. Several names are pooled, like runs.
+    change : (str, str) or "FIRST:SECOND", optional
+        Use each subject's second visit less the first.
+    features : sequence of str, optional
+        The source is a spreadsheet, and its features are the columns that match these patterns,
+        such as ``"beta_*"``.
     """
 
     preset: str = "auto"
@@ -61,6 +68,9 @@ class Preprocessing:
     reject_movement: bool = False
     min_coupling: float | None = None
     ppf: float = 6.0
+    session: Sequence[str] | None = None
+    change: Sequence[str] | None = None
+    features: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         check_option("preset", self.preset, ["auto", "block", "event"])
@@ -78,9 +88,16 @@ class Preprocessing:
             object.__setattr__(self, "window", check_window("window", self.window))
         if self.baseline is not None:
             object.__setattr__(self, "baseline", check_baseline("baseline", self.baseline))
-        if self.conditions is not None:
-            names = [self.conditions] if isinstance(self.conditions, str | int) else self.conditions
-            object.__setattr__(self, "conditions", tuple(dict.fromkeys(map(str, names))) or None)
+        if isinstance(self.change, str):
+            object.__setattr__(self, "change", self.change.split(":"))
+        for name in ("conditions", "session", "change", "features"):
+            if (given := getattr(self, name)) is not None:
+                names = [given] if isinstance(given, str | int) else given
+                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))) or None)
+        if self.change and (len(self.change) != 2 or self.session):
+            raise ValueError(
+                "change needs two different visits, as in pre:post, and takes the place of session."
+            )
 
     def changed(self) -> dict[str, Any]:
         """Return the options that differ from their defaults."""
@@ -90,7 +107,8 @@ class Preprocessing:
     def require_no_continuous_step(self, data: str) -> None:
         """Refuse the options that would be without effect on ``data`` that are already cut."""
         usable = {"window", "baseline", "conditions", "chromophore", "lowpass", "mean_correction"}
-        if idle := sorted(self.changed().keys() - usable - {"reject_amplitude"}):
+        usable |= {"reject_amplitude", "session", "change"}
+        if idle := sorted(self.changed().keys() - usable):
             raise ValueError(
                 f"{idle[0]} needs continuous recordings, and these are {data}. Leave it out; "
                 "window, baseline and lowpass do apply."

@@ -16,6 +16,7 @@ SOURCES = {
     "recordings": "continuous recordings",
     "averages": "block averages",
     "epochs": "prepared epochs",
+    "features": "a table of features",
 }
 
 
@@ -36,6 +37,10 @@ class Recipe:
     paired_marks: bool = True  # what marks="auto" does where the device announces pairs
     every_condition: bool = True  # whether a condition that a subject lacks gives a row of NaN
     amplitude: float | None = None  # the usual size of a signal, where no unit is stated
+    score: bool = False  # whether the column ``label`` holds numbers to predict, not classes
+    site: str | None = None  # the column that named the sites
+    regions: list[str] | None = None  # of each channel
+    drops_dead_channels: bool = False  # whether channels of zeros or rounding residue are missing
 
     @property
     def times(self) -> Floats:

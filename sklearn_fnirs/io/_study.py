@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,8 @@ class Study:
     ----------
     X : ndarray of shape (n_samples, n_channels, n_times)
         Epochs. Bad channels are NaN, and so is a row whose blocks were all rejected.
-    y : ndarray of str, or None
-        Labels; None if the source has none.
+    y : ndarray of str or float, or None
+        Labels, or numbers if a ``score`` was asked for; None if the source has none.
     groups : ndarray of str
         The subject of each row.
     condition : ndarray of str
@@ -57,7 +57,7 @@ class Study:
     """
 
     X: Floats
-    y: NDArray[np.str_] | None
+    y: NDArray[Any] | None
     groups: NDArray[np.str_]
     condition: NDArray[np.str_]
     ch_names: list[str]
@@ -67,6 +67,24 @@ class Study:
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     recipe: dict[str, Any] = field(default_factory=dict)
     quality: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> Literal["responses", "continuous", "features"]:
+        """Whether a row holds responses to a task, a recording at rest, or a row of a table."""
+        if self.recipe.get("source") == "features":
+            return "features"
+        at_rest = self.recipe.get("preprocessing", {}).get("preset") == "rest"
+        return "continuous" if at_rest else "responses"
+
+    @property
+    def has_score(self) -> bool:
+        """Whether ``y`` holds numbers to predict, and not classes."""
+        return self.y is not None and self.y.dtype.kind == "f"
+
+    @property
+    def regions(self) -> list[str] | None:
+        """The region of each channel, or ``""`` for one that is in none; None without regions."""
+        return self.recipe.get("regions")
 
     @property
     def times(self) -> Floats:
