@@ -99,6 +99,8 @@ def to_raw(recording: Recording) -> Any:
         if recording.optodes is not None:
             ends = recording.optodes[row]
             channel["loc"][:9] = [*ends.mean(axis=0), *ends.ravel()]
+        elif recording.spacing > 0:  # MNE takes the path length from the positions
+            channel["loc"][:9] = np.outer([0, -0.5, 0.5], [recording.spacing, 0, 0]).ravel()
         if recording.is_light:
             channel["loc"][9] = float(kinds[row])
     info["bads"] = [name for name in recording.names if name in recording.bads]

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +19,32 @@ class Event(NamedTuple):
     """A mark or a block, in seconds from the first sample."""
 
     onset: float
-    duration: float
+    duration: float  # 0 if the file does not say
     name: str
+
+
+class Timing(NamedTuple):
+    """The protocol that was typed into the device, in seconds; 0 where the header is silent."""
+
+    task: dict[str, float]  # the length of a block, by the name of its mark
+    before: float  # the baseline that ends at the block's start
+    recovery: float  # from the block's end to the second baseline
+    after: float  # the second baseline
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the user says about files that do not say it themselves."""
+
+    distance: float | None = None  # between source and detector, in mm
+    sfreq: float | None = None
+    unit: str | None = None
+    events: tuple[Event, ...] = ()
+    conditions: tuple[str, ...] = ()  # they show which column of an events table holds the names
+    as_stored: bool = False  # optode numbers, durations and names are taken literally
+
+
+NO_FACTS = Facts()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +58,11 @@ class Recording:
     unit: str  # "intensity", "optical density", "mM·mm", MICROMOLAR or UNSTATED
     optodes: Floats | None = None  # (n_channels, source and detector, xyz), metres
     bads: frozenset[str] = frozenset()
+    spacing: float = np.nan  # metres from source to detector, where there are no positions
+    short: frozenset[str] = frozenset()  # the optode pairs that see only the scalp
     events: tuple[Event, ...] = ()
     marks_pair_up: bool = False  # the device says that marks open and close blocks
+    timing: Timing | None = None
     movements: tuple[Event, ...] = ()
     filters: dict[str, Any] = field(default_factory=dict)
     probes: tuple[str, ...] = ()  # Hitachi's, whose channel names do not tell them apart
@@ -74,15 +100,13 @@ class Recording:
     def distances(self) -> Floats:
         """How far each channel's source is from its detector, in metres; NaN if unknown."""
         if self.optodes is None:
-            return np.full(len(self.names), np.nan)
+            return np.full(len(self.names), self.spacing)
         return np.linalg.norm(self.optodes[:, 0] - self.optodes[:, 1], axis=1)
 
     @property
     def short_pairs(self) -> list[str]:
-        """The optode pairs that see only the scalp: under 10 mm apart, where most are far more."""
-        lengths = self.distances
-        short = (lengths > 0) & (lengths < min(0.01, np.median(np.nan_to_num(lengths)) / 2))
-        return list(dict.fromkeys(map(pair_of, compress(self.names, short))))
+        """The optode pairs that see only the scalp, in the order of the channels."""
+        return [pair for pair in dict.fromkeys(map(pair_of, self.names)) if pair in self.short]
 
 
 def listing(items: Collection[Any], limit: int = 12) -> str:

@@ -10,13 +10,15 @@ from sklearn_fnirs._utils.validation import check_number
 from sklearn_fnirs.io import _mne
 from sklearn_fnirs.io._formats.hitachi import is_hitachi_header, join_exports, read_hitachi
 from sklearn_fnirs.io._formats.homer import is_homer_header, read_homer
+from sklearn_fnirs.io._formats.meaning import interpret
 from sklearn_fnirs.io._formats.sidecars import read_with_sidecars
 from sklearn_fnirs.io._formats.snirf import read_snirf
-from sklearn_fnirs.io._recording import Recording, listing
+from sklearn_fnirs.io._recording import NO_FACTS, Facts, Recording, listing
 from sklearn_fnirs.io._signals.marks import blocks_of, check_marks, mostly_paired
 from sklearn_fnirs.io._text import TextTable, read_lines
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+WHAT_IS_READ = "These recordings are read: SNIRF, NIRx folders, Hitachi exports and Homer averages."
 
 
 def read_recording(
@@ -72,7 +74,14 @@ def find_table(path: Path) -> TextTable | None:
     )
 
 
-def read_runs(paths: Sequence[Path], *, sidecars: bool = True) -> list[Recording]:
+def is_recording(path: Path) -> bool:
+    """Whether a file is in one of the formats."""
+    return find_table(path) is not None
+
+
+def read_runs(
+    paths: Sequence[Path], facts: Facts = NO_FACTS, *, sidecars: bool = True
+) -> list[Recording]:
     """Read all that the files and folders of one subject hold."""
     recordings, exports, skipped = [], [], False
     for path in dict.fromkeys(file for given in paths for file in _expand(given)):
@@ -100,7 +109,7 @@ def read_runs(paths: Sequence[Path], *, sidecars: bool = True) -> list[Recording
     if not recordings:
         raise ValueError(f"Found no recording or participants table in: {listing(paths)}.")
     note = ("A text file in the folder is not a recording, and was ignored",) * skipped
-    return [replace(recording, notes=recording.notes + note) for recording in recordings]
+    return [interpret(replace(run, notes=run.notes + note), facts) for run in recordings]
 
 
 def _named_like_an_export(path: Path) -> bool:

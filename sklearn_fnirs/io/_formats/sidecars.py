@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sklearn_fnirs.io._formats.snirf import haemoglobin_unit, read_snirf
-from sklearn_fnirs.io._recording import UNSTATED, Event, Recording, pair_of
+from sklearn_fnirs.io._formats.snirf import read_snirf
+from sklearn_fnirs.io._formats.units import haemoglobin_unit
+from sklearn_fnirs.io._recording import NO_FACTS, UNSTATED, Event, Facts, Recording, pair_of
 from sklearn_fnirs.io._tables.table import read_table
 from sklearn_fnirs.io._text import MISSING, to_number
 
@@ -34,14 +35,14 @@ def find_sidecars(run: Path, suffix: str) -> list[Path]:
     ]
 
 
-def read_with_sidecars(path: Path) -> Recording:
+def read_with_sidecars(path: Path, facts: Facts = NO_FACTS) -> Recording:
     """Read a SNIRF file and, if it is named as in BIDS, its events, channels and filters."""
     recording = read_snirf(path)
     for table in find_sidecars(path, "channels.tsv")[-1:]:
         recording = _apply_channels(recording, table)
     events = recording.events
     for table in find_sidecars(path, "events.tsv")[-1:]:
-        events = _read_events(table)
+        events = read_events(table)
     filters: dict[str, object] = {}
     for sidecar in find_sidecars(path, "nirs.json"):
         try:
@@ -60,7 +61,7 @@ def read_with_sidecars(path: Path) -> Recording:
     )
 
 
-def _read_events(path: Path) -> tuple[Event, ...]:
+def read_events(path: Path) -> tuple[Event, ...]:
     """Return the events. BIDS counts their onsets from the first sample."""
     table = read_table(path, ["onset"])
     if table is None:

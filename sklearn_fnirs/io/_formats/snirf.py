@@ -12,9 +12,9 @@ import numpy as np
 
 from sklearn_fnirs._utils.extras import import_optional
 from sklearn_fnirs._utils.validation import Floats
+from sklearn_fnirs.io._formats.units import haemoglobin_unit
 from sklearn_fnirs.io._recording import (
     CHROMOPHORES,
-    MICROMOLAR,
     UNSTATED,
     Event,
     Recording,
@@ -28,16 +28,6 @@ _AMPLITUDE, _PROCESSED = 1, 99999
 
 class _Refused(ValueError):
     """A cause that is safe to show, unlike a library's message, which may quote the header."""
-
-
-def haemoglobin_unit(text: str) -> tuple[str, float] | None:
-    """Return our unit for a concentration (or one times a length), and the factor to it."""
-    match = re.fullmatch(r"([muµμn]?)(?:M|mol/[lL]|mol/dm\^3|[mM]olar)(?:[ *·.-]?([cm]?)m)?", text)
-    if not match:
-        return None
-    if match[2] is None:
-        return MICROMOLAR, _PREFIXES[match[1]] * 1e6
-    return "mM·mm", _PREFIXES[match[1]] * _PREFIXES[match[2]] * 1e6
 
 
 def read_snirf(path: Path) -> Recording:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sklearn_fnirs.io._formats.sidecars import entities, find_sidecars, read_with_sidecars
+from sklearn_fnirs.io._formats.read import read_runs
+from sklearn_fnirs.io._formats.sidecars import entities, find_sidecars
 from sklearn_fnirs.io._recording import Recording
 from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Roster, make_roster
 from sklearn_fnirs.io._tables.table import read_table
@@ -54,7 +55,7 @@ def read_bids(root: Path, label: str | None, classes: Sequence[str] | None) -> R
     def read(members: list[dict[str, str]]) -> list[Recording]:
         if (subject := members[0][_ID]) not in by_subject:
             raise ValueError(f"{root / subject} holds no *_nirs.snirf with events. Restore it.")
-        own = [read_with_sidecars(run) for run in by_subject[subject]]
+        own = read_runs(by_subject[subject])
         return [run.under(tasks[run.path]) for run in own] if len(timed) > 1 else own
 
     roster = make_roster(path, (columns, rows), label, classes, read)
