@@ -2,12 +2,14 @@ import errno
 import itertools
 import json
 import os
+import shutil
 
 import pytest
 
+from sklearn_fnirs.report import evaluate
 from sklearn_fnirs.report._workflow.folder import open_folder
 
-NAMES = ("report.html", "a.csv", "b.csv")
+NAMES = ("report.html", "a.csv", "b.csv", "figures/roc.pdf")
 
 
 def publish(path, run, names=NAMES):
@@ -108,3 +110,70 @@ def test_a_damaged_manifest_is_named_and_kept(tmp_path):
     with pytest.raises(ValueError, match=r"results\.json is not among the results"):
         publish(tmp_path, "second")
     assert manifest.read_bytes() == damaged
+
+
+def contents(path):
+    return [file.read_text() for file in path.rglob("*") if file.is_file()]
+
+
+@pytest.mark.parametrize("runs_before", [0, 1, 2])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("previous-results/notes.txt", "previous-results/mine/a.csv", "previous-results/a.csv"),
+        *("previous-results/figures/mine.pdf", "previous-results/results.json", "figures/mine.pdf"),
+    ],
+)
+def test_a_users_file_among_the_results_outlives_every_rerun(tmp_path, name, runs_before):
+    for run in range(runs_before):
+        publish(tmp_path, f"before {run}")
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    for run in ("first", "second", "third"):
+        publish(tmp_path, run)
+    assert contents(tmp_path).count("mine") == 1
+    assert runs(tmp_path) == whole("third")
+    assert runs(tmp_path / "previous-results") == whole("second")
+    assert "first" not in contents(tmp_path)
+
+
+def test_a_result_that_the_user_edited_is_kept(tmp_path):
+    publish(tmp_path, "first")
+    (tmp_path / "a.csv").write_text("with my notes")
+    for run in ("second", "third", "fourth"):
+        publish(tmp_path, run)
+    assert (tmp_path / "previous-results" / "a.kept-1.csv").read_text() == "with my notes"
+
+
+def test_results_without_a_ledger_are_replaced_as_their_manifest_lists_them(tmp_path):
+    out = tmp_path / "out"
+    for run in ("first", "second"):
+        publish(out, run)
+    shutil.rmtree(out / ".sklearn-fnirs")
+    (tmp_path / "outside.txt").write_text("mine")
+    fields = json.loads((out / "results.json").read_text())
+    (out / "results.json").write_text(json.dumps(fields | {"files": [*NAMES, "../outside.txt"]}))
+    publish(out, "third", NAMES[:2])
+    assert runs(out / "previous-results") == whole("second")
+    assert "first" not in contents(out)
+    assert not (out / "figures").exists()
+    assert (tmp_path / "outside.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["figures", "previous-results", "a.csv"])
+def test_a_file_saved_during_the_run_is_not_replaced(tmp_path, name):
+    with open_folder(tmp_path, "results", NAMES) as folder:
+        (tmp_path / name).write_text("mine")
+        with pytest.raises(ValueError, match="would be replaced"):
+            folder.publish(dict.fromkeys(NAMES, b"new"), {})
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize("other", [{"permutations": 0}, {"permutations": 5}, {"seed": 1}])
+def test_another_run_keeps_the_checkpoints(cohort, save, tmp_path, other):
+    path, options = save(cohort(5)), {"permutations": 10, "folds": 2, "n_jobs": 1}
+    evaluate(path, tmp_path, **options)
+    kept = list(tmp_path.glob(".*/*/checkpoints/*"))
+    evaluate(path, tmp_path, **options | other)
+    assert kept
+    assert all(file.exists() for file in kept)
