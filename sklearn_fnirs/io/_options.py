@@ -1,12 +1,20 @@
-"""How continuous recordings become epochs."""
+"""How a study's files are read and its signals prepared."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sklearn_fnirs._utils.validation import check_number, check_option
+from sklearn_fnirs.io._recording import listing, pair_of
 from sklearn_fnirs.io._signals.marks import check_marks
 from sklearn_fnirs.preprocessing._time import check_baseline, check_window
+
+_NEED_RECORDINGS = {"preset", "marks", "motion_correction", "reject_movement", "min_coupling"}
+_NEED_RECORDINGS |= {"ppf", "short_channels", "distance", "events"}
+_RANGES = {
+    **{"lowpass": (0, 1e4), "highpass": (0, 1e4), "reject_amplitude": (0, 1e30)},
+    **{"min_coupling": (0, 1), "distance": (5, 100), "sfreq": (1e-3, 1e5)},
+}
 
 
 @dataclass(frozen=True)
@@ -15,10 +23,12 @@ class Preprocessing:
 
     Parameters
     ----------
-    preset : {"auto", "block", "event"}, default="auto"
-        ``"block"``: 30 s epochs, less a line through the means of the 10 s before the block and
-        the last 10 s of the rest after it. ``"event"``: 0.7 Hz low-pass, 18 s epochs, less the
-        mean of the 3 s before. ``"auto"`` chooses from the timing of the events.
+    preset : {"auto", "block", "event", "rest"}, default="auto"
+        ``"block"``: each block and its recovery, less a line through the means of the 10 s before
+        it and the last 10 s of the rest after it. ``"event"``: 0.7 Hz low-pass, 18 s epochs, less
+        the mean of the 3 s before. ``"rest"``: continuous signals from 0.01 to 0.1 Hz, with motion
+        repaired; it also declares ready-made arrays to be continuous. ``"auto"`` chooses from the
+        timing of the events.
     window : (float, float), optional
         Start and end of the epoch, in place of the preset's.
     baseline : sequence of (float, float), optional
@@ -31,12 +41,11 @@ class Preprocessing:
         Whether each mark is an onset, two marks of one code open and close a block, or the codes
         named as in ``"stop:2,4"`` end the block before them.
     lowpass : float, optional
-        Cut-off in Hz, in place of the preset's; 0 turns the filter off.
+        The highest frequency to keep, in Hz, in place of the preset's; 0 turns the filter off.
     mean_correction : bool, optional
-        Subtract each time course's own mean, last. By default yes for recordings and block
-        averages, and no for epochs files and ``.npz``, which count as preprocessed.
-    motion_correction : bool, default=False
-        Apply MNE's temporal derivative distribution repair.
+        Subtract each time course's own mean, last. By default only with ``paper``.
+    motion_correction : bool, optional
+        Apply MNE's temporal derivative distribution repair. By default only at rest.
     reject_amplitude : float, optional
         Reject a block whose peak-to-peak amplitude exceeds this in a good channel, in µM (or
         the file's own unit, if it states none).
@@ -46,13 +55,36 @@ class Preprocessing:
         Mark a channel as bad if its scalp coupling index is below this. Needs raw light.
     ppf : float, default=6.0
         Partial path length factor, for the Beer-Lambert law and for Hitachi's mM·mm.
+    highpass : float, optional
+        The lowest frequency to keep, in Hz, in place of the preset's; 0 turns the filter off.
+    short_channels : {"regress", "drop"}, optional
+        Whether the scalp signal in short channels is regressed out of the others. By default it
+        is, if every recording has short channels. They are never features.
+    exclude_channels : sequence of str, optional
+        Channels to leave out for everybody, such as ``"S1_D2"`` or ``"S1_D2 hbr"``.
+    paper : bool, default=False
+        Take the defaults from Hahn et al. (2013): the first 30 s of a block, mean correction,
+        and no regression of short channels.
+    distance : float, optional
+        The distance from source to detector in mm, for files without positions.
+    sfreq : float, optional
+        The sampling rate in Hz, for files without times.
+    unit : str, optional
+        The unit of haemoglobin, for files that state none.
+    events : str, optional
+        A table of events, for files without marks.
     session : sequence of str, optional
-        The visit to use, where subjects have several. Several names are pooled, like runs.
-    change : (str, str) or "FIRST:SECOND", optional
-        Use each subject's second visit less the first.
+        The visits to use.
+    change : (str, str), optional
+        Two visits, to use the second less the first.
     features : sequence of str, optional
-        The source is a spreadsheet, and its features are the columns that match these patterns,
-        such as ``"beta_*"``.
+        Patterns such as ``"beta_*"`` for the columns of a spreadsheet that are its features.
+    score : str, optional
+        The column that holds a number to predict, in place of a label.
+    site : str, optional
+        The column that holds the site, if it has none of the usual names.
+    regions : str, optional
+        A table of channels and their regions.
     """
 
     preset: str = "auto"
@@ -63,40 +95,54 @@ class Preprocessing:
     marks: str = "auto"
     lowpass: float | None = None
     mean_correction: bool | None = None
-    motion_correction: bool = False
+    motion_correction: bool | None = None
     reject_amplitude: float | None = None
     reject_movement: bool = False
     min_coupling: float | None = None
     ppf: float = 6.0
+    highpass: float | None = None
+    short_channels: str | None = None
+    exclude_channels: Sequence[str] | None = None
+    paper: bool = False
+    distance: float | None = None
+    sfreq: float | None = None
+    unit: str | None = None
+    events: str | None = None
     session: Sequence[str] | None = None
-    change: Sequence[str] | None = None
+    change: tuple[str, str] | None = None
     features: Sequence[str] | None = None
+    score: str | None = None
+    site: str | None = None
+    regions: str | None = None
 
     def __post_init__(self) -> None:
-        check_option("preset", self.preset, ["auto", "block", "event"])
+        check_option("preset", self.preset, ["auto", "block", "event", "rest"])
         check_option("chromophore", self.chromophore, [None, "hbo", "hbr", "hbt", "both"])
+        check_option("short_channels", self.short_channels, [None, "regress", "drop"])
         check_marks(self.marks)
-        check_option("mean_correction", self.mean_correction, [None, False, True])
-        check_option("motion_correction", self.motion_correction, [False, True])
-        check_option("reject_movement", self.reject_movement, [False, True])
+        for name in ("mean_correction", "motion_correction"):
+            check_option(name, getattr(self, name), [None, False, True])
+        for name in ("reject_movement", "paper"):
+            check_option(name, getattr(self, name), [False, True])
         check_number("ppf", self.ppf, 1e-3)
-        for name, high in {"lowpass": 1e4, "reject_amplitude": 1e30, "min_coupling": 1}.items():
+        for name, limits in _RANGES.items():
             if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 0, high)
+                check_number(name, getattr(self, name), *limits)
         # One spelling for each value, so that options compare equal after a trip through JSON.
-        if self.window is not None:
-            object.__setattr__(self, "window", check_window("window", self.window))
-        if self.baseline is not None:
-            object.__setattr__(self, "baseline", check_baseline("baseline", self.baseline))
-        if isinstance(self.change, str):
-            object.__setattr__(self, "change", self.change.split(":"))
-        for name in ("conditions", "session", "change", "features"):
-            if (given := getattr(self, name)) is not None:
-                names = [given] if isinstance(given, str | int) else given
-                object.__setattr__(self, name, tuple(dict.fromkeys(map(str, names))) or None)
-        if self.change and (len(self.change) != 2 or self.session):
+        for name, spell in _SPELLINGS.items():
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, spell(name, getattr(self, name)))
+        if self.lowpass and (self.highpass or 0) >= self.lowpass:
             raise ValueError(
-                "change needs two different visits, as in pre:post, and takes the place of session."
+                f"highpass ({self.highpass:g} Hz) must be below lowpass ({self.lowpass:g} Hz): "
+                "the frequencies between them are kept."
+            )
+        if self.session and self.change:
+            raise ValueError("Set session or change, not both: change names its own two visits.")
+        if self.preset == "rest" and (self.baseline or self.paper or self.reject_amplitude):
+            raise ValueError(
+                "baseline, reject_amplitude and paper are for the blocks of a task. Leave them "
+                "out with the rest preset."
             )
 
     def changed(self) -> dict[str, Any]:
@@ -104,12 +150,58 @@ class Preprocessing:
         defaults = asdict(Preprocessing())
         return {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
-    def require_no_continuous_step(self, data: str) -> None:
-        """Refuse the options that would be without effect on ``data`` that are already cut."""
-        usable = {"window", "baseline", "conditions", "chromophore", "lowpass", "mean_correction"}
-        usable |= {"reject_amplitude", "session", "change"}
-        if idle := sorted(self.changed().keys() - usable):
+    def with_defaults(self, **defaults: Any) -> "Preprocessing":
+        """Return the options with these values for those that were left open."""
+        return replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    def for_prepared(self, data: str) -> "Preprocessing":
+        """Return the options for ``data`` that are already cut, or refuse those without effect."""
+        idle = {k for k, v in self.changed().items() if v and (k, v) != ("preset", "rest")}
+        if idle := idle & _NEED_RECORDINGS:
             raise ValueError(
-                f"{idle[0]} needs continuous recordings, and these are {data}. Leave it out; "
-                "window, baseline and lowpass do apply."
+                f"{min(idle)} needs continuous recordings, and these are {data}. Leave it out; "
+                "window, baseline, lowpass and highpass do apply."
             )
+        return self.with_defaults(baseline=(), mean_correction=self.paper)
+
+    def excludes(self, channel: str) -> bool:
+        """Whether ``exclude_channels`` names a channel, or its source and detector."""
+        return any(_means(name, channel) for name in self.exclude_channels or ())
+
+    def kept_channels(self, channels: Sequence[str]) -> list[str]:
+        """Return the channels that are not excluded. A name that matches none is a mistake."""
+        for name in self.exclude_channels or ():
+            if not any(_means(name, channel) for channel in channels):
+                raise ValueError(
+                    f"There is no channel {name!r} to exclude. The channels are: "
+                    f"{listing(channels)}."
+                )
+        if not (kept := [channel for channel in channels if not self.excludes(channel)]):
+            raise ValueError("exclude_channels leaves no channel.")
+        return kept
+
+
+def _means(name: str, channel: str) -> bool:
+    return name.casefold() in (channel.casefold(), pair_of(channel).casefold())
+
+
+def _names(_: str, value: Any) -> tuple[str, ...] | None:
+    return (
+        tuple(dict.fromkeys(map(str, [value] if isinstance(value, str | int) else value))) or None
+    )
+
+
+def _two_visits(name: str, value: Any) -> tuple[str, ...]:
+    visits = _names(name, value.split(":") if isinstance(value, str) else value) or ()
+    if len(visits) != 2 or not all(visits):
+        raise ValueError(f"{name} takes two different visits, as in 'pre:post'; got {value!r}.")
+    return visits
+
+
+_SPELLINGS: dict[str, Callable[[str, Any], Any]] = {
+    "window": check_window,
+    "baseline": check_baseline,
+    "change": _two_visits,
+    **dict.fromkeys(["conditions", "exclude_channels", "session", "features"], _names),
+    **dict.fromkeys(["unit", "events", "score", "site", "regions"], lambda _, value: str(value)),
+}

@@ -28,15 +28,13 @@ from sklearn_fnirs.preprocessing._time import observed_mean, subtract_baseline, 
 
 
 def _plan(fields: dict[str, Any], times: Any, options: Preprocessing, label: str | None) -> Recipe:
-    options.require_no_continuous_step(SOURCES["epochs"])
+    options = options.for_prepared(SOURCES["epochs"])
     kinds = {None: [""], "both": ["hbo", "hbr"]}.get(options.chromophore, [options.chromophore])
-    names = [n for n in fields["ch_names"] if any(str(kind) in n.lower() for kind in kinds)]
+    names = options.kept_channels(fields["ch_names"])
+    names = [n for n in names if any(str(kind) in n.lower() for kind in kinds)]
     if not names:
         raise ValueError(f"No channel's name says {options.chromophore}. Leave chromophore out.")
     times = times[within(times, options.window)] if options.window else times
-    options = replace(
-        options, baseline=options.baseline or (), mean_correction=bool(options.mean_correction)
-    )
     grid = fields["sfreq"], float(times[0]), len(times)
     return Recipe("epochs", options, label, [], names, *grid, fields["acquisition"])
 

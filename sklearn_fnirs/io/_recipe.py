@@ -43,6 +43,13 @@ class Recipe:
     drops_dead_channels: bool = False  # whether channels of zeros or rounding residue are missing
 
     @property
+    def kind(self) -> str:
+        """What a row of the study holds: "responses", "continuous" signals or "features"."""
+        if self.source == "features":
+            return "features"
+        return "continuous" if self.preprocessing.preset == "rest" else "responses"
+
+    @property
     def times(self) -> Floats:
         """The time of each point of an epoch."""
         return self.tmin + np.arange(self.n_times) / self.sfreq
@@ -50,13 +57,13 @@ class Recipe:
     def to_dict(self) -> dict[str, Any]:
         """Return the recipe as it reads back from JSON."""
         fields = {"format_version": FORMAT_VERSION, **asdict(self)}
-        fields["description"] = list(self._describe())
+        fields |= {"kind": self.kind, "description": list(self._describe())}
         return json.loads(json.dumps(fields, default=np.generic.item))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Recipe":
         """Return the recipe that :meth:`to_dict` stored."""
-        fields = {key: value for key, value in stored.items() if key != "description"}
+        fields = {key: value for key, value in stored.items() if key not in ("kind", "description")}
         if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
             raise ValueError(
                 f"The recipe has format version {version}, and this release reads version "

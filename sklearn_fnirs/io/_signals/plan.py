@@ -80,7 +80,7 @@ def plan(
         tmin, stop = chosen.window
         n_times = max(1, ceil((stop - tmin) * sfreq - 1e-3))
     else:
-        options.require_no_continuous_step(SOURCES[source])
+        options.for_prepared(SOURCES[source])
         times = _common_times(runs, sfreq)
         times = times[within(times, options.window)] if options.window else times
         tmin, n_times = float(times[0]), len(times)
