@@ -5,8 +5,18 @@ from sklearn_fnirs.plotting._probabilities import ReliabilityDisplay, RocDisplay
 from sklearn_fnirs.plotting._pursuit import EndPointDisplay, PursuitRatesDisplay
 from sklearn_fnirs.plotting._studies import PermutationDisplay, PrevalenceDisplay
 from sklearn_fnirs.plotting._time import TemporalMapDisplay, TimeCourseDisplay
+from sklearn_fnirs.plotting._comparisons import ComparisonDisplay, DecisionCurveDisplay, LearningCurveDisplay
+from sklearn_fnirs.plotting._connections import ConnectionDisplay
+from sklearn_fnirs.plotting._ranking import RankingDisplay
+from sklearn_fnirs.plotting._scores import ScoreDisplay
 
 __all__ = [
+    "ComparisonDisplay",
+    "ConnectionDisplay",
+    "DecisionCurveDisplay",
+    "LearningCurveDisplay",
+    "RankingDisplay",
+    "ScoreDisplay",
     "ChannelMapDisplay",
     "EndPointDisplay",
     "PermutationDisplay",

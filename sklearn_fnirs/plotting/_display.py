@@ -1,5 +1,6 @@
 """What all displays share."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -38,6 +39,13 @@ def plain(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+def measure_title(name: str) -> str:
+    """Return the axis title of a measure, such as ``balanced_accuracy``."""
+    titles = {"auc": "AUC", "roc_auc": "AUC", "r2": "R²", "mae": "Mean absolute error"}
+    titles |= {"rmse": "Root mean squared error", "log_loss": "Log-loss"}
+    return titles.get(name) or name.replace("_", " ").capitalize()
+
+
 def channel_labels(ch_names: Sequence[Any] | None, n_channels: int) -> list[str]:
     """Return the names, or else numbers from 1."""
     names = [str(name) for name in (range(1, n_channels + 1) if ch_names is None else ch_names)]
@@ -55,3 +63,8 @@ def with_result(y_true: ArrayLike, proba: ArrayLike, label: Any) -> tuple[NDArra
             f"sample: that of {label!r}."
         )
     return y_true[~np.isnan(proba)], proba[~np.isnan(proba)]
+
+
+def tick_name(name: object) -> str:
+    """Return a name in at most two lines, so that a long one leaves room for the figure."""
+    return plain(textwrap.fill(str(name), 28, max_lines=2, placeholder=" …"))

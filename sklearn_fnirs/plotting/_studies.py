@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_fnirs._utils.validation import check_number
 from sklearn_fnirs.metrics._measures import diagnostic_rates
-from sklearn_fnirs.plotting._display import GREY, Display, colour
+from sklearn_fnirs.plotting._display import GREY, Display, measure_title, colour
 
 
 class PermutationDisplay(Display):
@@ -59,7 +59,7 @@ class PermutationDisplay(Display):
         bins = np.arange(null.min() - step / 2, null.max() + width, width)
         ax.hist(null, bins.tolist(), color="#b6bdc8", edgecolor="white", label="shuffled labels")
         ax.axvline(self.score, color=colour(1), lw=2, label=f"true labels (p = {self.pvalue:.2g})")
-        ax.set(xlabel=self.scoring.replace("_", " ").capitalize(), ylabel="Permutations")
+        ax.set(xlabel=measure_title(self.scoring), ylabel="Permutations")
         ax.locator_params(axis="y", integer=True)
         ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
         return self
