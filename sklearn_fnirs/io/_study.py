@@ -82,6 +82,11 @@ class Study:
         return self.y is not None and self.y.dtype.kind == "f"
 
     @property
+    def site(self) -> str | None:
+        """The name of the covariate that says where each subject was recorded, if there is one."""
+        return self.recipe.get("site") or ("site" if "site" in self.covariates else None)
+
+    @property
     def regions(self) -> list[str] | None:
         """The region of each channel, or ``""`` for one that is in none; None without regions."""
         return self.recipe.get("regions")
