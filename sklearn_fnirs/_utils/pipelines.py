@@ -1,14 +1,16 @@
 """Looking inside pipelines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from sklearn import clone, config_context
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 
 def flat_steps(estimator: Any) -> list[Any]:
@@ -58,3 +60,34 @@ def apply_step(step: Any, X: Any, metadata: Mapping[str, Any]) -> Any:
     """Transform ``X`` by a fitted step, which gets the metadata that it asks for."""
     names = get_routing_for_object(step).consumes("transform", metadata)
     return step.transform(X, **{name: metadata[name] for name in names})
+
+
+def parts(estimator: Any) -> dict[str, Any]:
+    """Return the estimator and all estimators inside it, by their ``set_params`` prefix."""
+    nested = estimator.get_params(deep=True).items()
+    return {"": estimator} | {
+        f"{name}__": part
+        for name, part in nested
+        if hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type)
+    }
+
+
+def requesting(estimator: Any, names: Collection[str]) -> Any:
+    """Return a copy in which each ``fit`` that takes one of ``names`` asks for it.
+
+    A request that the user has set stays. A name with a prefix, such as ``svc__sample_weight``,
+    goes to that step alone.
+    """
+    estimator = clone(estimator)
+    with config_context(enable_metadata_routing=True):
+        for prefix, part in parts(estimator).items():
+            for name in names:
+                argument = name.removeprefix(prefix)
+                if not (hasattr(part, "set_fit_request") and has_fit_parameter(part, argument)):
+                    continue
+                own = BaseEstimator.get_metadata_routing(part)  # also of a meta-estimator
+                if own.fit.requests.get(name) is None:
+                    part.set_fit_request(**{argument: True if argument == name else name})
+                if name == "sample_weight" and own.score.requests.get(name, False) is None:
+                    part.set_score_request(sample_weight=False)  # or a search would refuse them
+    return estimator

@@ -13,10 +13,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_fnirs._utils.pipelines import requesting
+from sklearn_fnirs._utils.recoding import users_labels
 from sklearn_fnirs._utils.validation import Floats, check_number, positive_index
 from sklearn_fnirs.model_selection._engine.cohort import read_cohort
 from sklearn_fnirs.model_selection._engine.folds import FoldMaker
-from sklearn_fnirs.model_selection._engine.metadata import METHODS, RoutedEstimator, requesting
+from sklearn_fnirs.model_selection._engine.metadata import METHODS, RoutedEstimator
 from sklearn_fnirs.model_selection._engine.routes import choose_route, held_out, response_method
 
 _MAX_THRESHOLDS = 1000
@@ -103,7 +105,7 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             )
         if not np.bincount(cohort.codes, cohort.params.get("sample_weight")).all():
             raise ValueError("sample_weight is zero for a whole class, and a threshold needs both.")
-        positive = positive_index(cohort.classes, self.pos_label)
+        positive = positive_index(users_labels(cohort.classes, self.pos_label), self.pos_label)
         if (method := response_method(self.estimator)) is None:
             raise ValueError(
                 "A threshold needs a classifier with probabilities or decision values."
@@ -132,7 +134,7 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             label=int(self.sensitivity is not None),
             target=given[0][1],
         )
-        self.classes_ = cohort.classes
+        self.classes_, self._positive = cohort.classes, positive
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
@@ -142,9 +144,8 @@ class OperatingPointClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         """Return ``pos_label`` where its score reaches ``threshold_``, and else the other class."""
         method = response_method(self.estimator)
         scores = self._call(str(method), X, params)
-        positive = positive_index(self.classes_, self.pos_label)
-        own = _score_of(positive, scores)
-        return self.classes_[np.where(own >= self.threshold_, positive, 1 - positive)]
+        reached = _score_of(self._positive, scores) >= self.threshold_
+        return self.classes_[np.where(reached, self._positive, 1 - self._positive)]
 
     @_inner_has("predict_proba")
     def predict_proba(self, X: Any, **params: Any) -> Floats:

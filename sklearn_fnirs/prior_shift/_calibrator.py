@@ -19,6 +19,8 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.calibration import fit_sharpness, shift_prior
+from sklearn_fnirs._utils.pipelines import requesting
+from sklearn_fnirs._utils.recoding import users_labels
 from sklearn_fnirs._utils.validation import (
     Floats,
     Indices,
@@ -32,7 +34,13 @@ from sklearn_fnirs._utils.validation import (
 )
 from sklearn_fnirs.prior_shift._estimation import estimate, prior_draws
 from sklearn_fnirs.prior_shift._inner_folds import fit_params, inner_splits, out_of_fold
-from sklearn_fnirs.prior_shift._priors import learns_features_from_labels, read_prior, seen_prior
+from sklearn_fnirs.prior_shift._priors import (
+    exact_prior,
+    frequencies,
+    learns_features_from_labels,
+    measure_prior,
+    read_prior,
+)
 
 _AUTO_FOLDS = 5
 _PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
@@ -42,8 +50,10 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Move any classifier's probabilities to the prevalence at which it will be used.
 
     Each probability is divided by the training prior, multiplied by the target prior and
-    normalised. That needs true probabilities, so an estimator that selects features on the labels
-    is first recalibrated, with one temperature fitted to inner out-of-fold predictions.
+    normalised. That needs true probabilities and their prior. This package's classifiers,
+    logistic regression and models that state their prior give both. For any other classifier, the
+    prior and a temperature are measured on inner out-of-fold predictions. An estimator that selects
+    features on the labels always gets the temperature.
 
     Parameters
     ----------
@@ -51,15 +61,17 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         Anything with ``predict_proba``, pipelines included.
     target_prior : float, array-like, dict or None, default=None
         The positive class's prevalence, priors in the order of ``classes_``, or
-        ``{label: prior}``. None shifts nothing. A change takes effect without a refit.
+        ``{label: prior}``. None keeps the training prior or, where a temperature was measured
+        with it, the class frequencies of the training data. A change takes effect without a refit.
     train_prior : float, array-like, dict or None, default=None
-        None finds the prior that the final estimator saw, after samplers, class weights and sample
-        weights. A ``FrozenEstimator`` needs it given.
+        The prior in the estimator's probabilities, in the same forms. None finds it, whatever
+        samplers or weights have done to it. A ``FrozenEstimator`` needs it given.
     pos_label : label, optional
         The class that a single number refers to. Needed unless the labels are 0/1, -1/1 or boolean.
     cv : "auto", int, splitter, list of splits or None, default="auto"
-        The inner folds for recalibration; None skips it. ``"auto"`` takes five folds if some
-        transformer in ``estimator`` is a selector or needs the labels, and otherwise None.
+        The inner folds for the temperature; None fits no temperature. ``"auto"`` takes five folds
+        if the prior must be measured, or if some transformer in ``estimator`` is a selector or
+        needs the labels, and otherwise None.
 
     Attributes
     ----------
@@ -68,7 +80,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
         The labels.
     train_prior_ : ndarray of shape (n_classes,)
-        The prior in the estimator's probabilities.
+        The prior in the estimator's probabilities: what it says of a sample that tells nothing.
     temperature_ : float
         Divides the estimator's log likelihood ratios, from 0.1 to 100; 1 without recalibration.
 
@@ -83,6 +95,10 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    # What a fit finds only in some cases.
+    _labels: NDArray[Any] | None = None  # the user's, where a wrapper has recoded them
+    _frequencies: Floats | None = None  # in training, where prior and temperature were measured
+    _resolution = 0.0  # added to probabilities that are counts of votes
 
     def __init__(
         self,
@@ -110,6 +126,9 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _stated_priors(self, classes: NDArray[Any]) -> tuple[Floats | None, Floats | None]:
         """Return the training and the target prior, where they are given."""
+        return self._read_priors(users_labels(classes, self.pos_label))
+
+    def _read_priors(self, classes: NDArray[Any]) -> tuple[Floats | None, Floats | None]:
         if self.pos_label is not None:
             positive_index(classes, self.pos_label)
         train, target = (
@@ -138,7 +157,8 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         y : array-like of shape (n_samples,)
             The labels.
         groups : array-like of shape (n_samples,), optional
-            Each sample's subject. The inner folds keep subjects whole.
+            Each sample's subject. The inner folds keep subjects whole, and every step whose
+            ``fit`` takes ``groups`` gets them.
         sample_weight : array-like of shape (n_samples,), optional
             Passed to the estimator; without metadata routing, to the last step of a pipeline.
         **params : dict
@@ -163,7 +183,8 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             sample_weight = next(named, None)
         weights = check_weights(sample_weight, n_samples)
 
-        fitted = clone(self.estimator).fit(X, labels, **params)
+        template = self._requesting_groups()
+        fitted = clone(template).fit(X, labels, **params)
         if not hasattr(fitted, "predict_proba"):  # a stack shows the method only once it is fitted
             raise TypeError(
                 f"estimator must have predict_proba, and {self.estimator!r} has none. "
@@ -171,30 +192,60 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         prior = self._stated_priors(np.asarray(fitted.classes_))[0]
         if prior is None:
-            prior = seen_prior(fitted, X, labels, weights, params)
-        if not (prior > 0).all():
+            prior = exact_prior(fitted, labels, weights)
+        shares = frequencies(codes, weights)
+        if not ((shares if prior is None else prior) > 0).all():
             raise ValueError("A class has no weight in training, so its prior cannot be shifted.")
-        sharpness = 1.0
-        if cv is not None:
-            splits = inner_splits(cv, X, codes, weights, subjects, groups)
-            rows, proba = out_of_fold(self.estimator, X, labels, params, splits)
-            sharpness = fit_sharpness(_log(proba), codes[rows], weights[rows], prior)
+        sharpness, self._frequencies, self._resolution = 1.0, None, 0.0
+        if cv is not None or prior is None:
+            splits = inner_splits(cv or _AUTO_FOLDS, X, codes, weights, subjects, groups)
+            rows, proba = out_of_fold(template, X, labels, params, splits)
+            if prior is None:
+                prior, sharpness = self._measure(proba, codes[rows], weights[rows], shares)
+            else:
+                sharpness = fit_sharpness(_log(proba), codes[rows], weights[rows], prior)
         self.estimator_, self.classes_ = fitted, np.asarray(fitted.classes_)
         self.train_prior_, self.temperature_, self._n_train = prior, 1 / sharpness, n_samples
+        self._labels = users_labels(self.classes_, self.pos_label)
         return self
+
+    def _measure(
+        self, proba: Floats, codes: Indices, weights: Floats, shares: Floats
+    ) -> tuple[Floats, float]:
+        """Return the prior and the sharpness that held-out probabilities show."""
+        if not np.bincount(codes, weights, len(shares)).all():
+            raise ValueError(
+                "The prior in this estimator's probabilities has to be measured, which needs at "
+                "least two subjects of every class. Add subjects, or pass train_prior."
+            )
+        if temper := self.cv is not None:
+            self._frequencies = shares
+            if not proba.all():  # no vote among a hundred trees is not certainty, but half a vote
+                self._resolution = float(proba[proba > 0].min() / 2)
+        return measure_prior(_log(proba + self._resolution), codes, weights, temper=temper)
+
+    def _requesting_groups(self) -> Any:
+        routed = get_config()["enable_metadata_routing"]
+        return requesting(self.estimator, ["groups"]) if routed else self.estimator
+
+    @property
+    def _unshifted_prior(self) -> Floats:
+        check_is_fitted(self, "estimator_")
+        return self.train_prior_ if self._frequencies is None else self._frequencies
 
     @property
     def target_prior_(self) -> Floats:
         """The prior that predictions are shifted to, in the order of ``classes_``."""
-        check_is_fitted(self, "estimator_")
-        target = self._stated_priors(self.classes_)[1]
-        return self.train_prior_ if target is None else target
+        unshifted = self._unshifted_prior
+        target = self._read_priors(self.classes_ if self._labels is None else self._labels)[1]
+        return unshifted if target is None else target
 
     def _log_proba_at(self, prior: Floats, X: Any, params: dict[str, Any]) -> Floats:
         if get_config()["enable_metadata_routing"]:
             params = process_routing(self, "predict_proba", **params)["estimator"]["predict_proba"]
         check_channels(self, X, reset=False)
-        log_proba = _log(self.estimator_.predict_proba(unwrap_epochs(X), **params))
+        proba = np.asarray(self.estimator_.predict_proba(unwrap_epochs(X), **params))
+        log_proba = _log(proba + self._resolution)
         return shift_prior(
             log_proba, np.array(self.train_prior_), 1 / self.temperature_, np.array(prior)
         )
@@ -239,9 +290,8 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         ndarray of shape (n_classes,)
             The priors, in the order of ``classes_``. See :meth:`prior_interval` for their error.
         """
-        check_is_fitted(self, "estimator_")
-        proba = np.exp(self._log_proba_at(self.train_prior_, X, params))
-        return estimate(proba, self.train_prior_)
+        prior = self._unshifted_prior
+        return estimate(np.exp(self._log_proba_at(prior, X, params)), prior)
 
     def prior_interval(
         self, X: Any, *, confidence: float = 0.95, random_state: Any = 0, **params: Any
@@ -266,12 +316,10 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         ndarray of shape (n_classes, 2)
             The lower and upper end for each class.
         """
-        check_is_fitted(self, "estimator_")
+        prior = self._unshifted_prior
         check_number("confidence", confidence, 0.5, 0.99)
-        proba = np.exp(self._log_proba_at(self.train_prior_, X, params))
-        draws = prior_draws(
-            proba, self.train_prior_, self._n_train, check_random_state(random_state)
-        )
+        proba = np.exp(self._log_proba_at(prior, X, params))
+        draws = prior_draws(proba, prior, self._n_train, check_random_state(random_state))
         return np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0).T
 
     @property
@@ -290,7 +338,7 @@ class PriorShiftCalibrator(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         for method in _PREDICTING:
             mapping.add(caller=method, callee="predict_proba")
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(estimator=self.estimator, method_mapping=mapping)
+        return router.add(estimator=self._requesting_groups(), method_mapping=mapping)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,14 +23,21 @@ def fit_params(wrapper: Any, metadata: dict[str, Any]) -> dict[str, Any]:
     }
     if get_config()["enable_metadata_routing"]:
         return dict(process_routing(wrapper, "fit", **given)["estimator"]["fit"])
-    prefix, final = "", wrapper.estimator
-    while hasattr(final, "steps"):
-        name, final = final.steps[-1]
-        prefix += f"{name}__"
-    groups, weights = given.pop("groups", None), given.pop("sample_weight", None)
-    if groups is not None and (has_fit_parameter(final, "groups") or _searches_by_group(final)):
-        given[f"{prefix}groups"] = groups
-    return given if weights is None else {**given, f"{prefix}sample_weight": weights}
+    steps = dict(_prefixed_steps(wrapper.estimator, ""))
+    if (groups := given.pop("groups", None)) is not None:
+        for prefix, step in steps.items():
+            if has_fit_parameter(step, "groups") or _searches_by_group(step):
+                given[f"{prefix}groups"] = groups
+    if (weights := given.pop("sample_weight", None)) is not None:
+        given[f"{list(steps)[-1]}sample_weight"] = weights
+    return given
+
+
+def _prefixed_steps(estimator: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    if not hasattr(estimator, "steps"):
+        yield prefix, estimator
+    for name, step in getattr(estimator, "steps", ()):
+        yield from _prefixed_steps(step, f"{prefix}{name}__")
 
 
 def _searches_by_group(estimator: Any) -> bool:

@@ -1,19 +1,25 @@
-"""Class priors: as a user states them, and as a fitted estimator saw them."""
+"""Class priors: as a user states them, as a model's theory gives them, or as measured."""
 
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, clone, is_classifier
-from sklearn.calibration import CalibratedClassifierCV
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.base import ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.svm import SVC, NuSVC
-from sklearn.utils.class_weight import compute_class_weight
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_sample_weight
 
-from sklearn_fnirs._utils.extras import import_optional
-from sklearn_fnirs._utils.pipelines import apply_step, nested_estimators, uses_labels
-from sklearn_fnirs._utils.validation import Floats, positive_index
+from sklearn_fnirs._core.calibration import fit_sharpness, shift_prior
+from sklearn_fnirs._utils.pipelines import flat_steps, nested_estimators, uses_labels
+from sklearn_fnirs._utils.validation import Floats, Indices, positive_index
+
+# These change how common a class is and, unlike SMOTE or a cleaning rule, not how it looks.
+_RANDOM_SAMPLERS = ("RandomUnderSampler", "RandomOverSampler")
+_MOST_ROUNDS, _TOLERANCE = 50, 1e-4
+_LOG_CERTAINTY = np.log(1e-15)  # as good as 0, and finite
 
 
 def read_prior(name: str, value: Any, classes: NDArray[Any], pos_label: Any) -> Floats:
@@ -56,76 +62,73 @@ def _predicts(part: Any) -> bool:
     return hasattr(part, "predict") or isinstance(part, ClassifierMixin)
 
 
-def seen_prior(fitted: Any, X: Any, y: Any, weights: Floats, metadata: dict[str, Any]) -> Floats:
-    """Return the class prior that is built into the probabilities of ``fitted``."""
-    if isinstance(fitted, FrozenEstimator):
+def exact_prior(fitted: Any, y: NDArray[Any], weights: Floats) -> Floats | None:
+    """Return the prior in the probabilities of ``fitted``, if it follows from how they are made.
+
+    It does for a model that applies Bayes' rule to a prior that it states, and for logistic
+    regression, whose free intercept reproduces the class frequencies. All else gives None.
+    """
+    *head, final = flat_steps(fitted)
+    if isinstance(final, FrozenEstimator):
         raise ValueError(
             "A FrozenEstimator does not tell the class frequencies it was trained on. "
             "Pass them as train_prior."
         )
-    if hasattr(fitted, "steps"):
-        *head, final = (step for _, step in fitted.steps)
-        stated = _stated_prior(final)
-        if stated is not None:
-            return stated
-        # Samplers leave no record of what they returned, so the steps up to the last are replayed.
-        while head and not any(_resamples(part) for part in nested_estimators([head[-1], final])):
-            head.pop()
-        for step in head:
-            if hasattr(step, "fit_resample"):
-                X, y = clone(step).fit_resample(X, y)
-                weights = weights if len(weights) == len(y) else np.ones(len(y))
-            elif hasattr(step, "transform"):
-                X = apply_step(step, X, metadata)
-        return seen_prior(final, X, y, weights, metadata)
-    stated = _stated_prior(fitted)
-    if stated is not None:
-        return stated
-    for name in ("best_estimator_", "final_estimator_", "estimator_"):
-        if hasattr(getattr(fitted, name, None), "classes_"):
-            return seen_prior(getattr(fitted, name), X, y, weights, metadata)
-    return _counted_prior(fitted, X, np.ravel(y), weights)
-
-
-def _resamples(part: Any) -> bool:
-    is_sampler = hasattr(part, "fit_resample") and not hasattr(part, "steps")
-    return is_sampler or hasattr(part, "sampling_strategy")
-
-
-def _stated_prior(fitted: Any) -> Floats | None:
-    if isinstance(fitted, FrozenEstimator):
-        return None
-    for name in ("target_prior_", "class_prior_", "priors_"):
-        if hasattr(fitted, name):
-            return np.asarray(getattr(fitted, name), dtype=np.float64)
-    return np.exp(fitted.class_log_prior_) if hasattr(fitted, "class_log_prior_") else None
-
-
-def _counted_prior(fitted: Any, X: Any, y: NDArray[Any], weights: Floats) -> Floats:
-    if hasattr(getattr(fitted, "sampler", None), "fit_resample"):
-        y = clone(fitted.sampler).fit_resample(X, y)[1]
+    for sampler in (step for step in head if hasattr(step, "fit_resample")):
+        if type(sampler).__name__ not in _RANDOM_SAMPLERS or getattr(sampler, "shrinkage", None):
+            return None
+        y = clone(sampler).fit_resample(np.zeros((len(y), 1)), y)[1]
         weights = np.ones(len(y))
-    classes, codes = np.unique(y, return_inverse=True)
-    totals = np.bincount(codes, weights).astype(np.float64)
-    if isinstance(fitted, CalibratedClassifierCV | SVC | NuSVC):
-        return totals / totals.sum()  # these fit their probabilities to the samples as they come
+    if hasattr(final, "best_estimator_"):
+        return exact_prior(final.best_estimator_, y, weights)
+    for name in ("target_prior_", "class_prior_", "priors_"):
+        if hasattr(final, name):
+            return np.asarray(getattr(final, name), dtype=np.float64)
+    if type(final) is not LogisticRegression:
+        return None
+    if not final.fit_intercept or final.solver == "liblinear":  # which penalises the intercept
+        return None
+    codes = np.unique(y, return_inverse=True)[1]
+    if final.class_weight == "balanced":
+        return np.full(codes.max() + 1, 1 / (codes.max() + 1))
+    return frequencies(codes, weights * compute_sample_weight(final.class_weight, y))
 
-    if hasattr(fitted, "sampling_strategy") and getattr(fitted, "sampler", None) is None:
-        check = import_optional("imblearn.utils", "samplers").check_sampling_strategy
-        drawn = check(fitted.sampling_strategy, y, "under-sampling")
-        totals *= [drawn.get(k, n) / n for k, n in zip(classes, np.bincount(codes), strict=True)]
-    elif not hasattr(fitted, "sampler") and any(
-        _resamples(part) or (is_classifier(part) and getattr(part, "class_weight", None))
-        for part in nested_estimators(fitted.get_params(deep=False))
-        if hasattr(part, "__sklearn_tags__")
-    ):
-        raise ValueError(
-            f"{type(fitted).__name__} holds a sampler or class weights, so the class frequencies "
-            "it was trained on cannot be told from outside. Pass them as train_prior."
-        )
-    class_weight = getattr(fitted, "class_weight", None)
-    if isinstance(class_weight, str):
-        totals = np.ones(len(classes))  # every named scheme balances the classes
-    elif class_weight is not None:
-        totals *= compute_class_weight(class_weight, classes=classes, y=y)
-    return totals / totals.sum()
+
+def frequencies(codes: Indices, weights: Floats) -> Floats:
+    """Return each class's share of the weight."""
+    return np.bincount(codes, weights) / weights.sum()
+
+
+def measure_prior(
+    log_proba: Floats, codes: Indices, weights: Floats, *, temper: bool
+) -> tuple[Floats, float]:
+    """Return the prior and the sharpness under which held-out probabilities are true.
+
+    The two are the intercept and the slope of a logistic recalibration, and are fitted in turn.
+    """
+    log_proba, shares = np.maximum(log_proba, _LOG_CERTAINTY), frequencies(codes, weights)
+    sharpness = 1.0
+    prior = _neutral_point(log_proba, weights, shares, sharpness)
+    for _ in range(_MOST_ROUNDS if temper else 0):
+        before = sharpness
+        as_sampled = shift_prior(log_proba, prior, 1.0, shares)
+        sharpness = fit_sharpness(as_sampled, codes, weights, shares)
+        prior = _neutral_point(log_proba, weights, shares, sharpness)
+        if abs(sharpness - before) < _TOLERANCE * before:
+            break
+    return prior, sharpness
+
+
+def _neutral_point(log_proba: Floats, weights: Floats, shares: Floats, sharpness: float) -> Floats:
+    """Return the prior to divide by, so that the mean probabilities are the classes' shares."""
+    rows = weights / weights.sum()
+
+    def log_loss(offsets: Floats) -> tuple[float, Floats]:
+        logits = sharpness * log_proba + offsets
+        shifted = log_softmax(logits, axis=1)
+        loss = rows @ (logits - shifted)[:, 0] - shares @ offsets
+        return loss, rows @ np.exp(shifted) - shares
+
+    start = (1 - sharpness) * np.log(shares)  # the estimator's prior is that of the sample
+    offsets = minimize(log_loss, start, jac=True, tol=1e-9).x
+    return softmax((np.log(shares) - offsets) / sharpness)

@@ -2,23 +2,31 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imblearn.ensemble import BalancedBaggingClassifier, BalancedRandomForestClassifier
-from imblearn.over_sampling import SMOTE
+from imblearn.ensemble import BalancedBaggingClassifier
+from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
+from imblearn.under_sampling import NearMiss, RandomUnderSampler
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
+from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import BaggingClassifier, StackingClassifier
+from sklearn.ensemble import (
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.naive_bayes import ComplementNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -97,13 +105,8 @@ def test_an_impossible_or_ambiguous_prior_is_named(options, message):
         (LinearDiscriminantAnalysis(priors=[0.3, 0.7]), 0.7),
         (make_pipeline(StandardScaler(), BALANCED), 0.5),
         (make_sampling_pipeline(RandomUnderSampler(), TemporalGPC()), 0.5),
-        (make_sampling_pipeline(StandardScaler(), SMOTE(sampling_strategy=0.5), LOGISTIC), 1 / 3),
-        (make_pipeline(StandardScaler(), make_sampling_pipeline(SMOTE(), LOGISTIC)), 0.5),
-        (GridSearchCV(make_sampling_pipeline(SMOTE(), LOGISTIC), {"smote__k_neighbors": [3]}), 0.5),
-        (BalancedRandomForestClassifier(3), 0.5),
-        (BalancedBaggingClassifier(LOGISTIC, 2, sampling_strategy=0.5), 1 / 3),
-        (BalancedBaggingClassifier(LOGISTIC, 2, sampler=SMOTE()), 0.5),
-        (CalibratedClassifierCV(LinearSVC(class_weight="balanced")), 0.2),
+        (make_sampling_pipeline(RandomOverSampler(sampling_strategy=0.5), LOGISTIC), 1 / 3),
+        (GridSearchCV(make_pipeline(StandardScaler(), BALANCED), {}), 0.5),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -119,11 +122,84 @@ def test_sample_weights_count_toward_the_prior(name):
     assert model.predict_proba(X)[:, 1].mean() > 0.3
 
 
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(MinMaxScaler(clip=True), ComplementNB()),
+        CalibratedClassifierCV(BALANCED, method="temperature", cv=2),
+        CalibratedClassifierCV(LinearSVC(class_weight="balanced"), cv=2),
+        BaggingClassifier(LinearDiscriminantAnalysis(priors=[0.5, 0.5]), 3, random_state=0),
+        ExtraTreesClassifier(20, class_weight="balanced", random_state=0),
+        BalancedBaggingClassifier(LOGISTIC, 8, random_state=0),
+        DecisionTreeClassifier(random_state=0),
+        LogisticRegression(fit_intercept=False),
+        make_sampling_pipeline(SMOTE(random_state=0), KNeighborsClassifier()),
+        make_sampling_pipeline(NearMiss(), LOGISTIC),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_the_mean_risk_is_the_prevalence_behind_any_classifier(estimator):
+    model = PriorShiftCalibrator(estimator).fit(*population(1000, 0.2))
+    for target, prevalence in (0.05, 0.05), (0.5, 0.5), (None, 0.2):
+        new = population(5000, prevalence, seed=1)[0]
+        risk = model.set_params(target_prior=target).predict_proba(new)[:, 1]
+        assert risk.mean() == pytest.approx(prevalence, rel=0.2)
+
+
+@pytest.mark.parametrize("cv", ["auto", None])
+def test_measures_the_priors_of_three_classes(cv):
+    labels = np.repeat([0, 1, 2], [900, 450, 150])
+    data = np.random.default_rng(0).normal(size=(1500, 3)) + np.eye(3)[labels]
+    hidden = VotingClassifier(
+        [("lda", LinearDiscriminantAnalysis(priors=[0.2, 0.3, 0.5]))], voting="soft"
+    )
+    model = PriorShiftCalibrator(hidden, cv=cv).fit(data, labels)
+    assert_allclose(model.train_prior_, [0.2, 0.3, 0.5], atol=0.02)
+    assert model.temperature_ == pytest.approx(1, abs=0.1 if cv else 0)
+
+
+def test_smote_does_not_lower_the_risks():
+    rng = np.random.default_rng(0)
+    labels = (np.arange(3200) % 5 == 0).astype(int)
+    data = rng.normal(size=(3200, 60)) + 0.15 * labels[:, None]
+    smoted = make_sampling_pipeline(SMOTE(random_state=0), LinearDiscriminantAnalysis())
+    risks = [
+        PriorShiftCalibrator(smoted, target_prior=0.2, train_prior=given)
+        .fit(data[:200], labels[:200])
+        .predict_proba(data[200:])[:, 1]
+        for given in (None, 0.5)
+    ]
+    assert risks[0].mean() == pytest.approx(0.2, abs=0.025)
+    assert log_loss(labels[200:], risks[0]) < log_loss(labels[200:], risks[1]) - 0.1
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_reach_every_step_that_takes_them(routing):
+    seen = []
+
+    class Step(StandardScaler):
+        def fit(self, X, y=None, groups=None):
+            seen.append(np.array_equal(groups, X[:, 0]))
+            return super().fit(X)
+
+    class Final(LinearDiscriminantAnalysis):
+        def fit(self, X, y, groups=None):
+            seen.append(groups is not None and len(groups) == len(X))
+            return super().fit(X, y)
+
+    groups = np.arange(200) // 2
+    model = PriorShiftCalibrator(make_pipeline(Step(), make_pipeline(Final())), cv=2)
+    with config_context(enable_metadata_routing=routing):
+        model.fit(np.column_stack([groups, X]), y, groups=groups)
+    assert seen == [True] * 6
+
+
 def test_a_prior_that_cannot_be_seen_must_be_given():
     frozen = FrozenEstimator(LogisticRegression().fit(X, y))
-    for hidden in frozen, BaggingClassifier(BALANCED):
-        with pytest.raises(ValueError, match="Pass them as train_prior"):
-            PriorShiftCalibrator(hidden).fit(X, y)
+    with pytest.raises(ValueError, match="Pass them as train_prior"):
+        PriorShiftCalibrator(frozen).fit(X, y)
+    with pytest.raises(ValueError, match="or pass train_prior"):
+        PriorShiftCalibrator(DecisionTreeClassifier()).fit(X[39:], y[39:])
     model = PriorShiftCalibrator(frozen, train_prior=0.2, target_prior=0.2).fit(X[30:50], y[30:50])
     assert_allclose(model.predict_proba(X), frozen.predict_proba(X))
 
@@ -141,7 +217,7 @@ def test_probabilities_are_true_behind_a_sampler(cv):
     ("estimator", "recalibrates"),
     [
         (make_pipeline(StandardScaler(), LinearDiscriminantAnalysis()), False),
-        (make_sampling_pipeline(SMOTE(), LOGISTIC), False),
+        (make_sampling_pipeline(RandomUnderSampler(), LOGISTIC), False),
         (make_pipeline(LinearDiscriminantAnalysis(), LOGISTIC), True),
         (make_pipeline(SelectKBest(k=1), LOGISTIC), True),
         (make_pipeline(make_column_transformer((AnovaTimeSelector(), [0, 1])), LOGISTIC), True),
@@ -193,7 +269,7 @@ def test_an_estimator_without_probabilities_is_refused():
 def test_a_stack_counts_as_probabilistic(epochs):
     X, y = epochs()
     stack, X = StackingClassifier([("gp", TemporalGPC())]), X[:, 0]
-    proba = PriorShiftCalibrator(stack).fit(X, y).predict_proba(X)
+    proba = PriorShiftCalibrator(stack, cv=None).fit(X, y).predict_proba(X)
     assert_allclose(proba, stack.fit(X, y).predict_proba(X))
 
 

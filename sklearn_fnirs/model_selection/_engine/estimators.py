@@ -6,18 +6,9 @@ from typing import Any
 from sklearn import clone
 from sklearn.base import is_classifier
 
+from sklearn_fnirs._utils.pipelines import parts
 from sklearn_fnirs.model_selection._split import LeavePairOut
 from sklearn_fnirs.preprocessing import ConfoundRemover
-
-
-def parts(estimator: Any) -> dict[str, Any]:
-    """Return the estimator and all estimators inside it, by their ``set_params`` prefix."""
-    nested = estimator.get_params(deep=True).items()
-    return {"": estimator} | {
-        f"{name}__": part
-        for name, part in nested
-        if hasattr(part, "fit") and hasattr(part, "get_params") and not isinstance(part, type)
-    }
 
 
 def nested_params(estimator: Any, name: str) -> dict[str, Any]:

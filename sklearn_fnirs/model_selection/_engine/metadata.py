@@ -1,14 +1,13 @@
 """Passing subjects, weights and confounds on, whether or not the user enabled routing."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from sklearn import clone, config_context, get_config
-from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearn_fnirs.model_selection._engine.estimators import parts
+from sklearn_fnirs._utils.pipelines import requesting
 
 METHODS = ("fit", "predict", "predict_proba", "decision_function")
 
@@ -46,27 +45,6 @@ class RoutedEstimator:
         params = {name: metadata[name] for name in self.names[method]}
         with config_context(**self.config):
             return getattr(model, method)(X, **params)
-
-
-def requesting(estimator: Any, names: Collection[str]) -> Any:
-    """Return a copy in which each ``fit`` that takes one of ``names`` asks for it.
-
-    A request that the user has set stays. A name with a prefix, such as ``svc__sample_weight``,
-    goes to that step alone.
-    """
-    estimator = clone(estimator)
-    with config_context(enable_metadata_routing=True):
-        for prefix, part in parts(estimator).items():
-            for name in names:
-                argument = name.removeprefix(prefix)
-                if not (hasattr(part, "set_fit_request") and has_fit_parameter(part, argument)):
-                    continue
-                own = BaseEstimator.get_metadata_routing(part)  # also of a meta-estimator
-                if own.fit.requests.get(name) is None:
-                    part.set_fit_request(**{argument: True if argument == name else name})
-                if name == "sample_weight" and own.score.requests.get(name, False) is None:
-                    part.set_score_request(sample_weight=False)  # or a search would refuse them
-    return estimator
 
 
 def _routing(estimator: Any) -> Any:

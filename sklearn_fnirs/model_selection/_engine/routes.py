@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
+from sklearn_fnirs._utils.pipelines import parts
 from sklearn_fnirs._utils.validation import Floats, Indices, take_rows
 from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._engine.cohort import Cohort
-from sklearn_fnirs.model_selection._engine.estimators import parts, require_confounds
+from sklearn_fnirs.model_selection._engine.estimators import require_confounds
 from sklearn_fnirs.model_selection._engine.fast_route import fast_route
 from sklearn_fnirs.model_selection._engine.metadata import RoutedEstimator
 from sklearn_fnirs.model_selection._split import Folds

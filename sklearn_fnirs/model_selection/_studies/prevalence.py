@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
 
+from sklearn_fnirs._utils.pipelines import parts
 from sklearn_fnirs._utils.validation import Floats, check_number, positive_index
 from sklearn_fnirs.metrics._measures import RATES
 from sklearn_fnirs.model_selection._engine.checkpoint import CheckpointPath, resolve_seed
@@ -16,16 +17,21 @@ from sklearn_fnirs.model_selection._engine.cohort import read_cohort
 from sklearn_fnirs.model_selection._engine.design import permutation_pvalue
 from sklearn_fnirs.model_selection._engine.estimators import (
     nested_params,
-    parts,
     replace_params,
     seeded,
 )
 from sklearn_fnirs.model_selection._engine.routes import choose_route
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
 from sklearn_fnirs.model_selection._engine.study import run_study
-from sklearn_fnirs.model_selection._studies.split_halves import CONDITIONS, SplitHalves
+from sklearn_fnirs.model_selection._studies.split_halves import (
+    CONDITIONS,
+    SplitHalves,
+    stacked_rates,
+)
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 
+# Parameters that favour a class even where the classes are equally common.
+_TILTING = ("priors", "class_prior", "scale_pos_weight")
 _TESTED = ["balanced_accuracy", "opv"]
 
 
@@ -41,9 +47,9 @@ class PrevalenceResult:
     Attributes
     ----------
     mean : DataFrame
-        The mean over the splits in which a measure is defined; NaN if it is in none. The chance
-        rows are means over permutations, where an undefined PPV or NPV takes its no-information
-        value.
+        Sensitivity and specificity, averaged over the splits, and what Bayes' rule makes of them
+        at the row's prevalence. PPV is NaN if no split calls anyone positive. The chance rows are
+        also averaged over permutations, and an undefined PPV or NPV takes its no-information value.
     spread : DataFrame
         The standard deviation across splits. The splits share their subjects, so this is not a
         confidence interval or a standard error.
@@ -93,11 +99,12 @@ class PrevalenceResult:
         cells = self.mean.map("{:.1%}".format).replace("nan%", "undefined")
         spread = self.spread.reindex(cells.index)
         cells += spread.map(lambda sd: "" if np.isnan(sd) else f" ({100 * sd:.1f})")
+        cells.insert(0, "prevalence", self.to_frame()["prevalence"].map("{:.1%}".format))
         lines = [
             f"Positive class {self.pos_label!r}. In brackets: standard deviation across splits"
         ]
         for ratio in self.ratios:
-            lines.append(f"\n{ratio} controls per patient (prevalence {1 / (ratio + 1):.1%})")
+            lines.append(f"\n{ratio} controls per patient")
             lines.append(cells.loc[ratio].rename_axis(None).to_string())
             if self.n_permutations:
                 lines += [
@@ -106,11 +113,9 @@ class PrevalenceResult:
                 ]
         if self.n_permutations:
             lines.append(f"\n{self.n_permutations} permutations: {self.scheme}")
-        if self.splits["opv"].isna().any():
-            lines.append("A split that calls nobody positive has no PPV and is not in its mean.")
-        if (self.splits["ppv"] == 1).any():
+        if (self.mean["ppv"] == 1).any():
             lines.append(
-                "Some splits had no false alarm among their few controls, and so a PPV of 100%. "
+                "A PPV of 100% means no false alarm among these few controls. "
                 "Expect less in a population: diagnostic_report gives an interval."
             )
         if self.n_no_result:
@@ -198,14 +203,17 @@ def prevalence_study(
 
     per_split = _table(splits, ratios, CONDITIONS, range(n_splits))
     across_splits = per_split.groupby(np.arange(len(per_split)) // n_splits)
-    means, rows = across_splits.mean().to_numpy().reshape(observed.shape), list(CONDITIONS)
+    prevalence = np.array([[0.5, 1 / (ratio + 1), 1 / (ratio + 1)] for ratio in ratios])
+    means, rows = _by_bayes(observed, prevalence, fill=False), list(CONDITIONS)
     if n_permutations:
-        means = np.concatenate([means, np.nanmean(null[:, :, 1:], axis=0)], axis=1)
+        chance = _by_bayes(np.nanmean(null, axis=0), prevalence, fill=True)
+        means = np.concatenate([means, chance[:, 1:]], axis=1)
         rows += [f"chance, {name}" for name in CONDITIONS[1:]]
+    pvalue = permutation_pvalue(*(_by_bayes(v, prevalence, fill=True) for v in (observed, null)))
     return PrevalenceResult(
         mean=_table(means, ratios, rows),
         spread=_table(across_splits.std().to_numpy(), ratios, CONDITIONS),
-        pvalue=_table(permutation_pvalue(observed, null)[:, 1:], ratios, CONDITIONS[1:])[_TESTED],
+        pvalue=_table(pvalue[:, 1:], ratios, CONDITIONS[1:])[_TESTED],
         splits=per_split,
         ratios=ratios,
         pos_label=cohort.classes.tolist()[positive],
@@ -216,6 +224,11 @@ def prevalence_study(
         notes=notes,
         random_state=seed,
     )
+
+
+def _by_bayes(means: Floats, prevalence: Floats, *, fill: bool) -> Floats:
+    """Derive all measures from the first two, since a mean of PPVs would contradict those."""
+    return stacked_rates(means[..., 0], means[..., 1], prevalence, fill=fill)
 
 
 def _table(values: Floats, *levels: Sequence[Any]) -> pd.DataFrame:
@@ -245,7 +258,7 @@ def _at_equal_priors(estimator: Any, params: Mapping[str, Any]) -> Any:
         frozen
         or any(name.endswith("sample_weight") for name in params)
         or any(isinstance(weights, Mapping) for weights in class_weights)
-        or any(nested_params(estimator, name) for name in ("priors", "class_prior"))
+        or any(nested_params(estimator, name) for name in _TILTING)
     ):
         if isinstance(estimator, PriorShiftCalibrator):
             return estimator.set_params(target_prior=[0.5, 0.5])

@@ -10,10 +10,9 @@ from sklearn import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import ParameterGrid
 
-from sklearn_fnirs._utils.pipelines import uses_labels
+from sklearn_fnirs._utils.pipelines import parts, uses_labels
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.model_selection._engine.cohort import Cohort, as_epochs
-from sklearn_fnirs.model_selection._engine.estimators import parts
 from sklearn_fnirs.model_selection._engine.routes import GenericRoute
 
 

@@ -50,11 +50,11 @@ class SplitHalves:
     def observe(self) -> tuple[Floats, Floats]:
         """Return the statistic, and the measures by ratio, condition and split."""
         rates = self._rates(self.cohort.codes)
-        return _measures(*rates, fill=True).mean(axis=2), _measures(*rates, fill=False)
+        return stacked_rates(*rates, fill=True).mean(axis=2), stacked_rates(*rates, fill=False)
 
     def statistic(self, codes: Indices) -> Floats:
         """Return the measures by ratio and condition, averaged over the splits."""
-        return _measures(*self._rates(codes), fill=True).mean(axis=2)
+        return stacked_rates(*self._rates(codes), fill=True).mean(axis=2)
 
     def _turn(self, mask: Mask) -> Indices:
         """Number the chosen rows of each split from 1, in that split's random order."""
@@ -99,6 +99,9 @@ class SplitHalves:
         return sensitivity, specificity, prevalence
 
 
-def _measures(sensitivity: Floats, specificity: Floats, prevalence: Floats, fill: bool) -> Floats:
+def stacked_rates(
+    sensitivity: Floats, specificity: Floats, prevalence: Floats, *, fill: bool
+) -> Floats:
+    """Return the seven measures along a new last axis."""
     rates = diagnostic_rates(sensitivity, specificity, prevalence, fill=fill)
     return np.stack(list(rates.values()), axis=-1)

@@ -55,8 +55,25 @@ def test_rows_equal_counts_over_explicit_test_sets():
                 expected = *rates, ppv, npv, np.mean(calls == sick), np.mean(rates), (ppv + npv) / 2
                 np.testing.assert_allclose(result.splits.loc[(ratio, condition, split)], expected)
     rows = result.splits.xs((10, "adjusted"))
-    np.testing.assert_allclose(result.mean.loc[(10, "adjusted")], rows.mean())
+    rates = ["sensitivity", "specificity"]
+    np.testing.assert_allclose(result.mean.loc[(10, "adjusted"), rates], rows[rates].mean())
     np.testing.assert_allclose(result.spread.loc[(10, "adjusted")], rows.std())
+
+
+def test_every_row_obeys_bayes_rule():
+    result = prevalence_study(
+        GaussianNB(), X, Y, pos_label="case", n_splits=4, n_permutations=19, random_state=0
+    )
+    table = result.to_frame()
+    found = table["sensitivity"] * table["prevalence"]
+    cleared = table["specificity"] * (1 - table["prevalence"])
+    called = found + 1 - table["prevalence"] - cleared
+    np.testing.assert_allclose(table["ppv"], found / called)
+    np.testing.assert_allclose(table["npv"], cleared / (1 - called))
+    np.testing.assert_allclose(table["accuracy"], found + cleared)
+    np.testing.assert_allclose(table["opv"], (table["ppv"] + table["npv"]) / 2)
+    halves = [line for line in repr(result).splitlines() if line.startswith("split-half")]
+    assert [line.split()[1] for line in halves] == ["50.0%"] * 3
 
 
 def test_fits_once_per_split_and_labelling():
