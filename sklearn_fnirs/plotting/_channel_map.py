@@ -1,6 +1,5 @@
 """One value per channel, on the probe."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -8,19 +7,12 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PatchCollection
 from matplotlib.colors import Normalize
-from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
-from sklearn_fnirs._utils.layouts import channel_positions, flatten_positions
 from sklearn_fnirs._utils.pipelines import fitted_steps
-from sklearn_fnirs._utils.validation import Floats
-from sklearn_fnirs.io._recording import kind_of, pair_of
 from sklearn_fnirs.plotting._display import GREY, Display, measure_title, plain
 from sklearn_fnirs.plotting._probe import Probe
-
 
 
 class ChannelMapDisplay(Display):
@@ -149,5 +141,3 @@ def _chance(result: Any) -> float:
     if np.isfinite(result.null_accuracy).any():
         return float(np.nanmean(result.null_accuracy))
     return float(np.fmin.reduce(result.accuracy))
-
-

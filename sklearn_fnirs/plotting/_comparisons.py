@@ -29,7 +29,9 @@ class ComparisonDisplay(Display):
         Set by ``plot``.
     """
 
-    def __init__(self, table: pd.DataFrame, *, label: str = "", chance: float | None = None) -> None:
+    def __init__(
+        self, table: pd.DataFrame, *, label: str = "", chance: float | None = None
+    ) -> None:
         self.table, self.label, self.chance = table, label, chance
 
     @classmethod

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from numpy.typing import ArrayLike
 
 from sklearn_fnirs._utils.validation import check_number
-from sklearn_fnirs.plotting._display import GREY, Display, plain
+from sklearn_fnirs.plotting._display import Display, plain
 from sklearn_fnirs.plotting._probe import Probe
 
 
@@ -76,10 +76,13 @@ class ConnectionDisplay(Display):
         return self
 
     def _plot_lines(self, ax: Axes, scale: ScalarMappable) -> None:
-        white = np.ones((len(self.values), 4))
-        centres = self._probe.draw(ax, {"facecolor": white, "edgecolor": GREY, "lw": 0.5}, 0.75)
         pairs = np.argwhere(np.triu(np.isfinite(self.values)))
         pairs = pairs[np.argsort(np.abs(self.values[*pairs.T]))[-self.n_shown :]]
+        # A line shows through the channels that it only passes.
+        ends = np.isin(range(len(self.values)), pairs)
+        fills = np.where(ends[:, None], 1.0, [1, 1, 1, 0.3])
+        style = {"facecolor": fills, "edgecolor": "black", "linewidth": np.where(ends, 1.0, 0.15)}
+        centres = self._probe.draw(ax, style, size=0.85)
         start, end = centres[pairs[:, 0], None], centres[pairs[:, 1], None]
         # Bowed, because straight lines between the channels of one row would hide each other.
         along = np.linspace(0, 1, 20)[:, None]
@@ -110,3 +113,4 @@ class ConnectionDisplay(Display):
         names = [plain(name) for name in ticks.values()]
         ax.set_xticks(list(ticks), names, rotation=90, fontsize=7)
         ax.set_yticks(list(ticks), names, fontsize=7)
+        ax.set(xlabel="Channel", ylabel="Channel")

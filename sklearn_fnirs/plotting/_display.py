@@ -67,4 +67,4 @@ def with_result(y_true: ArrayLike, proba: ArrayLike, label: Any) -> tuple[NDArra
 
 def tick_name(name: object) -> str:
     """Return a name in at most two lines, so that a long one leaves room for the figure."""
-    return plain(textwrap.fill(str(name), 28, max_lines=2, placeholder=" …"))
+    return plain(textwrap.fill(str(name), 32, max_lines=2, placeholder=" …"))

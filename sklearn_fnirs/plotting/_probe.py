@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Circle, Patch
@@ -17,6 +16,8 @@ from sklearn_fnirs.io._recording import kind_of, pair_of
 from sklearn_fnirs.plotting._display import channel_labels, plain
 
 _MOST_NAMES = 120
+# None is yellow or red, as the values are.
+_TINTS = ("#a6cee3", "#b2df8a", "#cab2d6", "#c4c4c4", "#5a9bd4", "#66c2a5", "#9e7bb5", "#808080")
 
 
 class Probe:
@@ -69,10 +70,9 @@ class Probe:
         return centres
 
     def _tint_regions(self, ax: Axes, centres: Floats, radius: float) -> None:
-        tints = np.vstack([colormaps[name](range(8)) for name in ("Set2", "Dark2")])
         key = []
         for index, name in enumerate(self.by_region()[1]):
-            tint = tints[index % len(tints)]
+            tint = _TINTS[index % len(_TINTS)]
             discs = [Circle(xy, radius) for xy in centres[self.regions == name]]
             ax.add_collection(PatchCollection(discs, facecolor=tint, linewidth=0))
             key.append(Patch(facecolor=tint, label=plain(name)))

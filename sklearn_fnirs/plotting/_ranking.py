@@ -57,7 +57,8 @@ class RankingDisplay(Display):
         places = range(len(shown))
         inks = [colour(int(value > 0)) for value in values[shown]]
         ax.barh(places, values[shown], color=inks, ec="black", lw=1.5 * self.marked[shown])
-        ax.set_yticks(places, [tick_name(name) for name in self.values.index[shown]], fontsize=8)
+        names = [tick_name(name) for name in self.values.index[shown]]
+        ax.set_yticks(places, names, fontsize=7 if "\n" in "".join(names) else 9, linespacing=0.9)
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.invert_yaxis()
         ax.set_xlabel(plain(self.label), wrap=True)

@@ -51,7 +51,7 @@ class ScoreDisplay(Display):
             margin = ndtri(0.975) * np.asarray(self.std)
             ax.vlines(observed, predicted - margin, predicted + margin, colour(0), alpha=0.15)
         ax.scatter(observed, predicted, s=18, color=colour(0), alpha=0.8, linewidth=0)
-        # Drawn over the whole range, so that predictions which hardly vary look as flat as they are.
+        # Over the whole range, so that predictions which hardly vary look as flat as they are.
         ends = [np.nanmin(observed), np.nanmax(observed)]
         ax.plot(ends, ends, ":", color=GREY, linewidth=1)
         ax.set(xlabel=plain(f"Observed {self.name}"), ylabel=plain(f"Predicted {self.name}"))

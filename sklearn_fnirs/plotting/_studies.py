@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_fnirs._utils.validation import check_number
 from sklearn_fnirs.metrics._measures import diagnostic_rates
-from sklearn_fnirs.plotting._display import GREY, Display, measure_title, colour
+from sklearn_fnirs.plotting._display import GREY, Display, colour, measure_title
 
 
 class PermutationDisplay(Display):

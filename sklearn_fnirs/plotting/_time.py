@@ -129,6 +129,8 @@ class TemporalMapDisplay(Display):
         In seconds.
     ch_names : list of str, optional
         By default numbers from 1.
+    unit : str, optional
+        The unit of the signal, such as ``"µM"``.
 
     Attributes
     ----------
@@ -143,9 +145,11 @@ class TemporalMapDisplay(Display):
         kind: str = "g",
         times: ArrayLike | None = None,
         ch_names: Sequence[str] | None = None,
+        unit: str | None = None,
     ) -> None:
         check_option("kind", kind, ["g", "w"])
         self.maps, self.kind, self.times, self.ch_names = maps, kind, times, ch_names
+        self.unit = unit
 
     @classmethod
     def from_estimator(
@@ -184,8 +188,9 @@ class TemporalMapDisplay(Display):
         )
         rows = range(0, len(names), 1 + (len(names) - 1) // 22)
         ax.set_yticks(rows, [plain(names[row]) for row in rows], fontsize=7)
-        ax.set_xlabel(name)
+        ax.set(xlabel=name, ylabel="Channel")
         meaning = "higher in" if self.kind == "g" else "counts toward"
-        label = f"{self.kind}-map (red: {meaning} {plain(self.maps.pos_label)})"
+        unit = f"{'in' if self.kind == 'g' else 'per'} {self.unit or 'units of the signal'}"
+        label = plain(f"{self.kind}-map, {unit}\n(red: {meaning} {self.maps.pos_label})")
         ax.figure.colorbar(self.image_, ax=ax, label=label, aspect=30)
         return self

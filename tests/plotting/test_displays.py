@@ -13,10 +13,13 @@ from sklearn_fnirs.metrics import diagnostic_report
 from sklearn_fnirs.model_selection import channel_accuracy_map
 from sklearn_fnirs.plotting import (
     ChannelMapDisplay,
+    ConnectionDisplay,
     PermutationDisplay,
     PrevalenceDisplay,
+    RankingDisplay,
     ReliabilityDisplay,
     RocDisplay,
+    ScoreDisplay,
     SubjectDisplay,
     TemporalMapDisplay,
     TimeCourseDisplay,
@@ -159,3 +162,49 @@ def test_a_temporal_map_of_epochs_shows_their_seconds_and_names(epochs):
     ax = TemporalMapDisplay.from_estimator(TemporalGPC().fit(data, y), data).ax_
     assert ax.get_xlim() == pytest.approx((-1.05, 0.95))
     assert [label.get_text() for label in ax.get_yticklabels()] == list("abcd")
+
+
+def tick_names(axis):
+    return [label.get_text() for label in axis.get_ticklabels()]
+
+
+def test_bars_keep_their_channel_when_they_are_grouped_by_region():
+    regions = ["left", "right", "", "left"]
+    ax = ChannelMapDisplay([1, 2, 3, 4], ch_names=list("abcd"), regions=regions).plot().ax_
+    height_at = {round(bar.get_center()[0]): bar.get_height() for bar in ax.containers[0]}
+    assert tick_names(ax.xaxis) == list("adbc")
+    assert [height_at[place] for place in ax.get_xticks()] == [1, 4, 2, 3]
+    assert [text.get_text() for text in ax.texts] == ["left", "right"]
+    on_probe = ChannelMapDisplay([1, 2, 3, 4], layout=np.eye(4, 2), regions=regions).plot().ax_
+    assert [text.get_text() for text in on_probe.get_legend().texts] == ["left", "right"]
+    with pytest.raises(ValueError, match="3 regions"):
+        ChannelMapDisplay([1, 2, 3, 4], regions=regions[:3])
+
+
+def test_the_strongest_connections_join_their_channels():
+    values, places = np.full((4, 4), 0.1), np.array([[0, 0], [1, 0], [0, 1], [1, 1.0]])
+    values[0, 3] = values[3, 0] = -0.9
+    np.fill_diagonal(values, 1)
+    lines = ConnectionDisplay(values, layout=places, n_shown=1).plot().ax_.collections[-1]
+    (curve,), (ink,) = lines.get_segments(), lines.get_colors()
+    np.testing.assert_allclose(curve[[0, -1]], places[[0, 3]], atol=1e-12)
+    assert ink[2] > ink[0]  # blue
+    ax = ConnectionDisplay(values, regions=["a", "b", "b", "a"]).plot().ax_
+    assert ax.images[0].get_array()[0, 1] == -0.9
+    assert tick_names(ax.xaxis) == ["a", "b"]
+
+
+def test_a_ranking_shows_the_largest_of_either_sign():
+    values = {"small": 0.1, "absent": np.nan, "negative": -0.8, "positive": 0.5}
+    ax = RankingDisplay(values, marked=[0, 0, 0, 1], n_shown=2).plot().ax_
+    assert tick_names(ax.yaxis) == ["negative", "positive"]
+    assert [(bar.get_width(), bar.get_lw() > 0) for bar in ax.patches] == [(-0.8, 0), (0.5, 1)]
+    assert "absent" not in tick_names(RankingDisplay(values).plot().ax_.yaxis)
+
+
+def test_a_predicted_score_stands_above_the_observed_one_with_its_interval():
+    ax = ScoreDisplay([10, 20], [12, 15], std=[1, 2], name="HAM-D").plot().ax_
+    intervals, dots = ax.collections
+    np.testing.assert_array_equal(dots.get_offsets(), [[10, 12], [20, 15]])
+    np.testing.assert_allclose(intervals.get_segments()[1], [[20, 11.08], [20, 18.92]], atol=1e-3)
+    assert ax.get_xlabel() == "Observed HAM-D"
