@@ -31,6 +31,29 @@ def predict(
     ] = False,
     out: Annotated[Path | None, option("Also save the predictions here.", metavar="DIR")] = None,
     label: Label = None,
+    score: Annotated[str | None, option("The column of observed scores.", metavar="COLUMN")] = None,
+    session: Annotated[
+        list[str] | None, option("Use this visit. Repeatable.", metavar="NAME")
+    ] = None,
+    change: Annotated[
+        str | None, option("Use the second visit less the first.", metavar="FIRST:SECOND")
+    ] = None,
+    events: Annotated[
+        str | None, option("A table of events, for files without marks.", metavar="FILE")
+    ] = None,
+    distance: Annotated[
+        float | None, option("The optode distance, for files without positions.", metavar="MM")
+    ] = None,
+    sfreq: Annotated[
+        float | None, option("The sampling rate, for files without times.", metavar="HZ")
+    ] = None,
+    unit: Annotated[
+        str | None,
+        option("The unit of haemoglobin, for files that state none.", "--unit", metavar="UNIT"),
+    ] = None,
+    exclude_channel: Annotated[
+        list[str] | None, option("Treat this channel as missing. Repeatable.", metavar="NAME")
+    ] = None,
     marks: Marks = None,
     reject_amplitude: RejectAmplitude = None,
     reject_movement: RejectMovement = None,
@@ -46,9 +69,16 @@ def predict(
             out,
             prevalence=prevalence,
             estimate_prevalence=estimate_prevalence,
-            label=label,
+            label=score or label,
             progress=progress,
             **given(
+                session=session,
+                change=change,
+                events=events,
+                distance=distance,
+                sfreq=sfreq,
+                unit=unit,
+                exclude_channels=exclude_channel,
                 marks=marks,
                 reject_amplitude=reject_amplitude,
                 reject_movement=reject_movement,

@@ -1,20 +1,29 @@
-"""A fitted classifier with everything needed to apply it to new recordings."""
+"""A fitted model with everything needed to apply it to new recordings."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.metrics._measures import divide
-from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 from sklearn_fnirs.report._model_file import archive
-from sklearn_fnirs.report._workflow.samples import Design
+from sklearn_fnirs.report._workflow.samples import Design, Samples
 
 MODEL_FILE = "model.npz"
+
+
+class Training(TypedDict):
+    """What new data are checked against."""
+
+    observed: NDArray[np.bool_]  # (n_channels, n_times): where any training sample had a value
+    amplitudes: list[float]  # the smallest and the largest
+    signatures: Floats
+    salt: str
+    subjects: list[str]  # hashed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,37 +32,41 @@ class StudyModel:
 
     Attributes
     ----------
-    estimator : PriorShiftCalibrator
-        Fitted; its probabilities hold for equally common classes.
+    estimator : PriorShiftCalibrator or regressor
+        Fitted. A classifier's probabilities hold for equally common classes.
     design : Design
-        ``classes``, ``positive``, ``between``, ``conditions`` and ``averaged``.
+        ``classes``, ``positive``, ``between``, ``conditions``, ``averaged`` and ``score``.
     recipe : dict
         How recordings are read and preprocessed: the ``recipe`` of the study.
     confounds : list of str
-        The covariates that new subjects must come with.
+        The covariates that are removed from the signals. New subjects must come with them.
     prevalence : float or None
         The prevalence that was given to :func:`evaluate`.
     threshold : float or None
         The operating point, as a probability of the positive class at equal priors.
     performance : dict
         The cross-validated ``balanced_accuracy`` and ``pvalue`` and, with a positive class, the
-        ``sensitivity`` and ``specificity`` of the cut that the model uses.
+        ``sensitivity`` and ``specificity`` of the cut that the model uses. For a score:
+        ``mae``, ``rmse``, ``r2``, ``correlation`` and ``pvalue``.
     training : dict
         What new data are checked against: ``observed`` (the values that training had),
         ``amplitudes`` (smallest and largest), ``signatures`` and hashed ``subjects``.
     simulated : bool
         Whether the training data were simulated.
+    predictors : list of str
+        The clinical variables that the model uses. New subjects must come with these too.
     """
 
-    estimator: PriorShiftCalibrator
+    estimator: Any
     design: Design
     recipe: dict[str, Any]
     confounds: list[str]
     prevalence: float | None
     threshold: float | None
     performance: dict[str, float]
-    training: dict[str, Any]
+    training: Training
     simulated: bool
+    predictors: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -62,19 +75,91 @@ class StudyModel:
         path = path / MODEL_FILE if path.is_dir() else path
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist. Pass the model that evaluate wrote.")
-        fields = archive.load(path)
-        fields["design"] = Design(**fields["design"])
-        return cls(**fields)
+        content = archive.load(path)
+        try:
+            return cls(**_from_content(_upgrade(content)))
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"{path} is damaged: its content is incomplete ({error}).") from error
 
     def to_bytes(self) -> bytes:
         """Return the content of the model file."""
-        return archive.dumps(vars(self) | {"design": asdict(self.design)})
+        return archive.dumps(_to_content(self))
+
+    def metadata(self, samples: Samples) -> dict[str, Any]:
+        """Return the covariates of these samples, as the estimator takes them."""
+        return samples.confounds(self.confounds) | samples.clinical(self.predictors)
 
     def __repr__(self) -> str:
-        return f"<StudyModel of {self.design.classes}, {len(self.recipe['ch_names'])} channels>"
+        target = self.design.score or self.design.classes
+        return f"<StudyModel of {target}, {len(self.recipe['ch_names'])} channels>"
 
 
-def describe_training(X: Floats, rows: Floats, subjects: NDArray[np.str_]) -> dict[str, Any]:
+# The next three functions are the file's schema, as docs/model_file.md describes it. Its keys are
+# spelled out, so that they stay as they are whatever becomes of the classes' own fields.
+def _to_content(model: StudyModel) -> dict[str, Any]:
+    design, training = model.design, model.training
+    return {
+        "estimator": model.estimator,
+        "design": {
+            "classes": design.classes,
+            "positive": design.positive,
+            "score": design.score,
+            "between": design.between,
+            "conditions": design.conditions,
+            "averaged": design.averaged,
+        },
+        "recipe": model.recipe,
+        "confounds": model.confounds,
+        "predictors": model.predictors,
+        "prevalence": model.prevalence,
+        "threshold": model.threshold,
+        "performance": model.performance,
+        "training": {
+            "observed": training["observed"],
+            "amplitudes": training["amplitudes"],
+            "signatures": training["signatures"],
+            "salt": training["salt"],
+            "subjects": training["subjects"],
+        },
+        "simulated": model.simulated,
+    }
+
+
+def _from_content(content: dict[str, Any]) -> dict[str, Any]:
+    design, training = content["design"], content["training"]
+    return {
+        "estimator": content["estimator"],
+        "design": Design(
+            classes=design["classes"],
+            positive=design["positive"],
+            score=design["score"],
+            between=design["between"],
+            conditions=design["conditions"],
+            averaged=design["averaged"],
+        ),
+        "recipe": content["recipe"],
+        "confounds": content["confounds"],
+        "predictors": content["predictors"],
+        "prevalence": content["prevalence"],
+        "threshold": content["threshold"],
+        "performance": content["performance"],
+        "training": Training(
+            observed=training["observed"],
+            amplitudes=training["amplitudes"],
+            signatures=training["signatures"],
+            salt=training["salt"],
+            subjects=training["subjects"],
+        ),
+        "simulated": content["simulated"],
+    }
+
+
+def _upgrade(content: dict[str, Any]) -> dict[str, Any]:
+    """Add what format 1 lacks: its models had no clinical predictors, and predicted no scores."""
+    return {"predictors": []} | content | {"design": {"score": None} | content["design"]}
+
+
+def describe_training(X: Floats, rows: Floats, subjects: NDArray[np.str_]) -> Training:
     """Return what a model remembers of its samples ``X`` and of the study's rows behind them."""
     sizes, marks = amplitudes(X), signatures(rows)
     salt = hashlib.sha256(marks.tobytes()).hexdigest()

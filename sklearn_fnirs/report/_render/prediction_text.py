@@ -1,70 +1,106 @@
 """Predictions in plain words."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from sklearn_fnirs.report._render.summary import paragraphs
 from sklearn_fnirs.report._render.tables import NO_RESULT
-from sklearn_fnirs.report._render.wording import (
-    DISCLAIMER,
-    Results,
-    exact_percent,
-    join,
-    percent,
-    pvalue,
-)
-from sklearn_fnirs.report._workflow.flags import ADVICE
+from sklearn_fnirs.report._render.wording import DISCLAIMER, exact_percent, join, percent, pvalue
+from sklearn_fnirs.report._workflow.flags import Flag, Flags
 from sklearn_fnirs.report._workflow.options import ALPHA
 
+if TYPE_CHECKING:
+    from sklearn_fnirs.report._workflow.prediction import Prediction
 
-def describe_prediction(table: pd.DataFrame, results: Results) -> str:
+SIMULATED_MODEL = "This model was trained on SIMULATED data."
+_ADVICE = {
+    Flag.SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves "
+    "nothing. They are left out of any score.",
+    Flag.SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
+    Flag.AMPLITUDE: "Check the unit, the export settings and the recording before you use this.",
+    Flag.MOSTLY_MISSING: "The result rests on little data.",
+    Flag.CONFOUND: "The value is empty, or a category that training did not have. Its effect could "
+    "not be removed, and may have changed the result.",
+    Flag.PREDICTOR: "The value is empty, or a category that training did not have. The model "
+    "assumed an average one.",
+}
+
+
+def describe_prediction(prediction: Prediction) -> str:
     """Return the table and what it means."""
-    return paragraphs(_parts(table, results))
+    return paragraphs(_parts(prediction))
 
 
-def _parts(table: pd.DataFrame, results: Results) -> Iterator[str]:
-    if results["simulated_model"]:
-        yield "This model was trained on SIMULATED data."
-    positive, classes = results["positive_class"], results["classes"]
-    shown = table.drop(columns=f"probability[{classes[0]}]") if positive else table.copy()
-    for name in shown.filter(like="probability[").columns:
-        shown[name] = shown[name].map(percent, na_action="ignore").fillna("")
-    if results["prevalence"]:
-        column = f"probability[{positive}]"
-        stated = exact_percent(results["prevalence"])
-        shown = shown.rename(columns={column: f"probability of {positive} at {stated} prevalence"})
-    yield (shown if any(table["flags"]) else shown.drop(columns="flags")).to_string(index=False)
-    yield from _contradictions(table, results)
-    yield _meaning(results)
-    if (table["result"] == NO_RESULT).any():
+def describe_flags(flags: Flags) -> str:
+    """Return one sample's flags as its cell of the table."""
+    return "; ".join(
+        f"{flag.value}: {join(names, most=6)}" if names else flag.value
+        for flag, names in flags.items()
+    )
+
+
+def _parts(prediction: Prediction) -> Iterator[str]:
+    if prediction.model.simulated:
+        yield SIMULATED_MODEL
+    yield readable_table(prediction).to_string(index=False)
+    yield from _contradictions(prediction)
+    yield meaning(prediction)
+    if prediction.table.get("predicted", pd.Series()).isna().any():
+        yield "“No result” means that no channel was usable."
+    if (prediction.table.get("result", pd.Series()) == NO_RESULT).any():
         yield "“No result” means that no channel was usable. It is not a negative result."
-    for flag, advice in ADVICE.items():
-        if count := table["flags"].str.contains(flag, regex=False).sum():
-            yield f"Caution: {flag} ({count} of {len(table)}). {advice}"
-    if shares := results["estimated_prevalence"]:
-        named = [
-            f"{name} {_with_interval(shares[name])}"
-            for name in ([positive] if positive else shares)
-        ]
+    yield from (f"Caution: {caution}" for caution in cautions(prediction))
+    if (shares := prediction.estimated_prevalence) is not None:
+        positive = prediction.model.design.positive
+        names = [positive] if positive else shares.index
+        named = [f"{name} {_with_interval(shares.loc[name])}" for name in names]
         yield f"Estimated prevalence in this cohort, with its 95% interval: {join(named)}."
-    if measures := results["measures"]:
-        names = [n for n in measures if n.startswith(("balanced", "sensitivity", "specificity"))]
-        rates = [f"{name.replace('_', ' ')} {_with_interval(measures[name])}" for name in names]
-        if (auc := measures["auc"]["estimate"]) is not None:
-            rates.append(f"AUC {auc:.2f}")
-        yield f"Against {results['n_scored']} labels, with 95% intervals: {join(rates)}."
-    if unknown := results["unknown_labels"]:
+    if prediction.validation:
+        yield validation(prediction)
+    if unknown := prediction.unknown_labels:
         yield f"Not scored, since the model has no such class: {join(unknown)}."
-    yield from results["notes"]
+    yield from prediction.notes
     yield DISCLAIMER
 
 
-def _contradictions(table: pd.DataFrame, results: Results) -> Iterator[str]:
+def readable_table(prediction: Prediction) -> pd.DataFrame:
+    """Return the table as text, without the columns that say nothing."""
+    design, shown = prediction.model.design, prediction.table.copy()
+    flags = shown.pop("flags")
+    if design.score:
+        numbers = shown.select_dtypes("float").map(amount, na_action="ignore").astype(object)
+        shown = shown.drop(columns=["predicted", "lower", "upper"])
+        if "observed" in shown:
+            shown["observed"] = numbers["observed"]
+        shown[f"predicted {design.score}"] = numbers["predicted"].where(pd.notna, NO_RESULT)
+        shown["95% interval"] = numbers["lower"].dropna() + " to " + numbers["upper"].dropna()
+    for name in design.classes:
+        title = f"probability[{name}]"
+        column = shown.pop(title).map(percent, na_action="ignore")
+        if prediction.prevalence:
+            title = f"probability of {name} at {exact_percent(prediction.prevalence)} prevalence"
+        if design.positive in (None, name):
+            shown[title] = column
+    return (shown.assign(flags=flags) if any(flags) else shown).astype(object).where(pd.notna, "")
+
+
+def cautions(prediction: Prediction) -> Iterator[str]:
+    """Yield what each flag that was raised means."""
+    for flag in Flag:
+        if count := sum(flag in own for own in prediction.flags):
+            yield f"{flag.value} ({count} of {len(prediction.flags)}). {_ADVICE[flag]}"
+
+
+def _contradictions(prediction: Prediction) -> Iterator[str]:
     """Say where a result, which ignores the prevalence, is more likely wrong than right."""
-    if results["positive_class"] is None:
+    design, table = prediction.model.design, prediction.table
+    if design.positive is None:
         return
-    for name, mistake in zip(results["classes"], ("a missed case", "a false alarm"), strict=True):
+    for name, mistake in zip(design.classes, ("a missed case", "a false alarm"), strict=True):
         own = table.loc[table["result"] == name, f"probability[{name}]"]
         if count := (own < 0.5).sum():
             which = "The result" if len(own) == 1 else f"In {count} of {len(own)} rows, the result"
@@ -74,25 +110,55 @@ def _contradictions(table: pd.DataFrame, results: Results) -> Iterator[str]:
             )
 
 
-def _meaning(results: Results) -> str:
-    known, positive = results["model_performance"], results["positive_class"]
-    text = "Probabilities hold where the classes are equally common. "
-    if results["prevalence"]:
+def meaning(prediction: Prediction) -> str:
+    """Return what the numbers in the table mean, and how well the model did in its own study."""
+    known, design = prediction.model.performance, prediction.model.design
+    if design.score:
         text = (
-            f"Probabilities hold where {exact_percent(results['prevalence'])} of those tested "
-            f"belong to the {positive} class. The result does not depend on that. "
+            f"An interval should hold the subject's own {design.score} 19 times in 20. In "
+            f"cross-validation, predictions were off by {amount(known['mae'])} on average "
+            f"(R² {known['r2']:.2f})."
         )
-    rates = [f"a balanced accuracy of {percent(known['balanced_accuracy'])}"]
-    if positive:
-        rates = [f"a {name} of {percent(known[name])}" for name in ("sensitivity", "specificity")]
-    text += f"In cross-validation, results had {join(rates)}."
-    if known["pvalue"] is None:
+    else:
+        text = "Probabilities hold where the classes are equally common. "
+        if prediction.prevalence:
+            text = (
+                f"Probabilities hold where {exact_percent(prediction.prevalence)} of those tested "
+                f"belong to the {design.positive} class. The result does not depend on that. "
+            )
+        names = ("sensitivity", "specificity") if design.positive else ("balanced_accuracy",)
+        rates = [f"a {name.replace('_', ' ')} of {percent(known[name])}" for name in names]
+        text += f"In cross-validation, results had {join(rates)}."
+    if pd.isna(known["pvalue"]):
         return f"{text} The model was not tested against chance."
     if known["pvalue"] > ALPHA:
         return f"{text} Caution: the model was not above chance (p = {pvalue(known['pvalue'])})."
     return text
 
 
-def _with_interval(measure: dict[str, float | None]) -> str:
-    estimate, lower, upper = (percent(measure[key]) for key in ("estimate", "lower", "upper"))
-    return estimate if measure["lower"] is None else f"{estimate} ({lower} to {upper})"
+def validation(prediction: Prediction) -> str:
+    """Return how well the labelled samples were predicted."""
+    assert prediction.validation and prediction.measures is not None
+    count, measures = len(prediction.validation.y), prediction.measures
+    if prediction.model.design.score:
+        error = _with_interval(measures.loc["mae"], amount)
+        parts = [f"mean absolute error {error}"]
+        for name, title in (("r2", "R²"), ("correlation", "correlation")):
+            if pd.notna(measures.loc[name, "estimate"]):
+                parts.append(f"{title} {_with_interval(measures.loc[name], '{:.2f}'.format)}")
+        return f"Against {count} observed scores, with 95% intervals: {join(parts)}."
+    rates = measures.filter(regex="^(balanced|sensitivity|specificity)", axis=0)
+    parts = [f"{name.replace('_', ' ')} {_with_interval(row)}" for name, row in rates.iterrows()]
+    if pd.notna(auc := measures.loc["auc", "estimate"]):
+        parts.append(f"AUC {auc:.2f}")
+    return f"Against {count} labels, with 95% intervals: {join(parts)}."
+
+
+def amount(value: float) -> str:
+    """Return a score to three digits, and a large one in full."""
+    return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
+
+
+def _with_interval(measure: pd.Series, show: Callable[[float], str] = percent) -> str:
+    estimate, lower, upper = (show(measure[key]) for key in ("estimate", "lower", "upper"))
+    return estimate if pd.isna(measure["lower"]) else f"{estimate} ({lower} to {upper})"

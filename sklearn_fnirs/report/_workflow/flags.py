@@ -1,57 +1,70 @@
 """Reasons to doubt a prediction."""
 
 from collections.abc import Iterator
+from enum import Enum
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from sklearn_fnirs._utils.pipelines import fitted_steps
 from sklearn_fnirs.io import Study
 from sklearn_fnirs.report._model_file.model import StudyModel, amplitudes, hash_subject, signatures
 from sklearn_fnirs.report._workflow.samples import Samples
 
-SAME_SIGNALS = "seen in training"
-SAME_ID = "ID used in training"
-AMPLITUDE = "amplitude outside the training range"
-MOSTLY_MISSING = "half or more missing"
-CONFOUND = "confound missing or new"
-ADVICE = {
-    SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves nothing. "
-    "They are left out of any score.",
-    SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
-    AMPLITUDE: "Check the unit, the export settings and the recording before using the result.",
-    MOSTLY_MISSING: "The result rests on little data.",
-    CONFOUND: "The value is empty, or a category that training did not have. Its effect could not "
-    "be removed, and may have changed the result.",
-}
 _FAR = 3  # times the training range
 
 
-def flag(model: StudyModel, study: Study, samples: Samples, usable: NDArray[np.bool_]) -> list[str]:
-    """Return each sample's flags as one text."""
-    names, raised = zip(*_flags(model, study, samples, usable), strict=True)
-    return ["; ".join(np.array(names)[own]) for own in np.transpose(raised)]
+class Flag(Enum):
+    """A reason to doubt a prediction, with its words in the table."""
+
+    SAME_SIGNALS = "seen in training"
+    SAME_ID = "ID used in training"
+    AMPLITUDE = "amplitude outside the training range"
+    MOSTLY_MISSING = "half or more missing"
+    CONFOUND = "confound missing or new"
+    PREDICTOR = "predictor missing or new"
 
 
-def _flags(
+Flags = dict[Flag, list[str]]  # of one sample, each with the channels that it concerns
+
+
+def find_flags(
     model: StudyModel, study: Study, samples: Samples, usable: NDArray[np.bool_]
-) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+) -> list[Flags]:
+    """Return each sample's flags."""
+    found: list[Flags] = [{} for _ in samples.X]
+    for flag, raised in _checks(model, study, samples):
+        for row in np.flatnonzero(usable & raised.reshape(len(found), -1).any(axis=1)):
+            channels = np.flatnonzero(raised[row]) if raised.ndim == 2 else ()
+            found[row][flag] = [study.ch_names[channel] for channel in channels]
+    return found
+
+
+def _checks(
+    model: StudyModel, study: Study, samples: Samples
+) -> Iterator[tuple[Flag, NDArray[np.bool_]]]:
+    """Yield each flag with the samples, or the samples' channels, that raise it."""
     training, marks = model.training, signatures(study.X)
     nearest = cdist(marks, training["signatures"]).min(axis=1)
     known_rows = nearest < 1e-5 * np.linalg.norm(marks, axis=1)
     seen = np.isin(samples.subjects, study.groups[known_rows])
     digests = [hash_subject(name, training["salt"]) for name in samples.subjects]
-    yield SAME_SIGNALS, seen
-    yield SAME_ID, np.isin(digests, training["subjects"]) & ~seen & usable
+    yield Flag.SAME_SIGNALS, seen
+    yield Flag.SAME_ID, np.isin(digests, training["subjects"]) & ~seen
     sizes, (smallest, largest) = amplitudes(samples.X), training["amplitudes"]
-    yield AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
-    yield (
-        MOSTLY_MISSING,
-        usable & (np.isnan(samples.X[:, training["observed"]]).mean(axis=1) >= 0.5),
-    )
+    yield Flag.AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
+    yield Flag.MOSTLY_MISSING, np.isnan(samples.X[:, training["observed"]]).mean(axis=1) >= 0.5
     if model.confounds:
-        values = samples.covariates[model.confounds]
-        unknown = values.isna()
-        for name, categories in model.estimator.estimator_[0].categories_.items():
-            unknown[name] = ~values[name].isin(categories)
-        yield CONFOUND, usable & unknown.any(axis=1).to_numpy()
+        categories = fitted_steps(model.estimator)[0].categories_
+        yield Flag.CONFOUND, _unknown(samples.covariates[model.confounds], categories)
+
+
+def _unknown(values: pd.DataFrame, categories: dict[str, Any]) -> NDArray[np.bool_]:
+    """Return which samples have an empty value, or a category that training lacked."""
+    unknown = values.isna()
+    for name, known in categories.items():
+        unknown[name] = ~values[name].isin(known)
+    return unknown.any(axis=1).to_numpy()

@@ -1,7 +1,7 @@
 """A saved model, applied to new recordings."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,44 +9,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from sklearn import config_context
 
-from sklearn_fnirs.io import Study, load_study
-from sklearn_fnirs.metrics import diagnostic_report
+from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.report._model_file.model import StudyModel
-from sklearn_fnirs.report._render.formats import to_csv, to_json_values
-from sklearn_fnirs.report._render.prediction_text import describe_prediction
-from sklearn_fnirs.report._render.tables import NO_RESULT, measures_table
-from sklearn_fnirs.report._workflow.flags import SAME_SIGNALS, flag
+from sklearn_fnirs.report._render.formats import to_csv
+from sklearn_fnirs.report._render.prediction_text import describe_flags
+from sklearn_fnirs.report._render.tables import NO_RESULT
+from sklearn_fnirs.report._workflow.flags import Flag, find_flags
 from sklearn_fnirs.report._workflow.folder import open_folder
 from sklearn_fnirs.report._workflow.options import check_fraction
+from sklearn_fnirs.report._workflow.performance import Classification, Performance, Regression
+from sklearn_fnirs.report._workflow.prediction import Prediction
 from sklearn_fnirs.report._workflow.runner import Progress
 from sklearn_fnirs.report._workflow.samples import Samples, arrange
 
-FORMAT_VERSION = 1
 _TABLE_FILE = "predictions.csv"
 # These say how files are read and which data are bad. All others shape the signal.
-_READING = ("marks", "reject_amplitude", "reject_movement", "min_coupling")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
-    """What :func:`predict` returns. Printing it gives the table and its explanation.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row per sample: ``subject``, ``result``, ``probability[<class>]`` for each class,
-        ``flags`` and, where known, ``label`` and ``condition``.
-    results : dict
-        The content of ``predictions.json``.
-    """
-
-    table: pd.DataFrame
-    results: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return describe_prediction(self.table, self.results)
+_READING = (
+    *("marks", "events", "distance", "sfreq", "unit", "session", "change"),
+    *("reject_amplitude", "reject_movement", "min_coupling", "exclude_channels"),
+)
 
 
 def predict(
@@ -60,7 +44,7 @@ def predict(
     progress: Progress | None = None,
     **reading: Any,
 ) -> Prediction:
-    """Preprocess new recordings as the model's were, and classify them.
+    """Preprocess new recordings as the model's were, and predict their class or score.
 
     The result is that of the cut which the evaluation measured. The prevalence changes only the
     probability, so a positive result for a rare class can come with a low one.
@@ -80,64 +64,105 @@ def predict(
     estimate_prevalence : bool, default=False
         Also estimate each class's share of this cohort, without using any label.
     label : str, optional
-        The column that holds the labels, if not the same as in training.
+        The column that holds the labels or scores, if not the same as in training.
     progress : callable, optional
         As in :func:`evaluate`.
     **reading
-        ``marks``, ``reject_amplitude``, ``reject_movement`` or ``min_coupling`` of
-        :class:`~sklearn_fnirs.io.Preprocessing`. The model fixes all other preprocessing.
+        The fields of :class:`~sklearn_fnirs.io.Preprocessing` that say how files are read
+        (``marks``, ``events``, ``distance``, ``sfreq``, ``unit``, ``session``, ``change``) and
+        which data are bad (``reject_amplitude``, ``reject_movement``, ``min_coupling``,
+        ``exclude_channels``). The model fixes all other preprocessing.
 
     Returns
     -------
     Prediction
     """
     check_fraction("prevalence", prevalence)
-    if fixed := sorted(reading.keys() - set(_READING)):
-        raise ValueError(f"The model fixes {fixed[0]}. Only {', '.join(_READING)} can be set.")
     model = model if isinstance(model, StudyModel) else StudyModel.load(model)
-    if prevalence is not None and model.design.positive is None:
+    if model.design.score and (prevalence or estimate_prevalence):
+        raise ValueError(f"The model predicts {model.design.score}, which has no prevalence.")
+    if prevalence and model.design.positive is None:
         raise ValueError(
             f"--prevalence needs to know which of {model.design.classes} is the positive class. "
             "Run evaluate again with --classes NEGATIVE POSITIVE."
         )
-    recipe = model.recipe | {"preprocessing": model.recipe["preprocessing"] | reading}
-    show = progress and partial(progress, "Reading")
-    study = load_study(data, label=label, recipe=recipe, progress=show)
-    samples = _samples(study, model)
-    usable = (~np.isnan(samples.X) & model.training["observed"]).any(axis=(1, 2))
+    study, samples = _read(model, data, label, reading, progress)
     prevalence = prevalence or model.prevalence
     with config_context(enable_metadata_routing=True):
-        table = _classify(model, study, samples, usable, prevalence)
-        shares = _estimate_shares(model, samples, usable) if estimate_prevalence else None
-    results = {
-        "format": "sklearn-fnirs predictions",
-        "format_version": FORMAT_VERSION,
-        "simulated_model": model.simulated,
-        "classes": model.design.classes,
-        "positive_class": model.design.positive,
-        "prevalence": prevalence,
-        "threshold": model.threshold,
-        "model_performance": model.performance,
-        "n_subjects": len(set(samples.subjects)),
-        "estimated_prevalence": shares,
-        **_score(model, table, prevalence),
-        "notes": study.quality["notes"],
-        "predictions": table,
-    }
-    prediction = Prediction(table, to_json_values(results))
+        prediction = _apply(model, study, samples, prevalence, estimate_prevalence)
     with open_folder(out, "predictions", [_TABLE_FILE]) as folder:
         if folder:
-            folder.publish({_TABLE_FILE: to_csv(table)}, prediction.results)
+            folder.publish({_TABLE_FILE: to_csv(prediction.table)}, prediction.results)
     return prediction
 
 
-def _samples(study: Study, model: StudyModel) -> Samples:
+def _read(
+    model: StudyModel,
+    data: str | Path,
+    label: str | None,
+    reading: dict[str, Any],
+    progress: Progress | None,
+) -> tuple[Study, Samples]:
+    if fixed := sorted(reading.keys() - set(_READING)):
+        raise ValueError(f"The model fixes {fixed[0]}. Only {', '.join(_READING)} can be set.")
+    asked, trained = Preprocessing(**reading), model.recipe["preprocessing"]
+    if trained.get("change") and asked.session:
+        raise ValueError("The model reads the change between two visits. Name both with --change.")
+    if asked.change and not trained.get("change"):
+        raise ValueError("The model reads one visit, not a change. Name it with --session.")
+    changes = {name: value for name, value in reading.items() if name != "exclude_channels"}
+    recipe = model.recipe | {"preprocessing": trained | changes}
+    show = progress and partial(progress, "Reading")
+    study = load_study(data, label=label, recipe=recipe, progress=show)
+    samples = _samples(study, model)
+    # The model keeps its montage, so a channel that is excluded now is a missing one.
+    kept = np.isin(study.ch_names, asked.kept_channels(study.ch_names))
+    return study, replace(samples, X=np.where(kept[:, None], samples.X, np.nan))
+
+
+def _apply(
+    model: StudyModel,
+    study: Study,
+    samples: Samples,
+    prevalence: float | None,
+    estimate_prevalence: bool,
+) -> Prediction:
     design = model.design
+    usable = (~np.isnan(samples.X) & model.training["observed"]).any(axis=(1, 2))
+    table = pd.DataFrame({"subject": samples.subjects})
+    if study.y is not None:
+        table["observed" if design.score else "label"] = samples.y
+    if not (design.between or design.conditions) and any(study.condition):
+        table["condition"] = [study.condition[rows[0]] for rows in samples.rows]
+    flags = find_flags(model, study, samples, usable)
+    scored = usable & [Flag.SAME_SIGNALS not in own for own in flags]
+    validation: Performance
+    if design.score:
+        columns, validation = _regress(model, samples, scored)
+    else:
+        columns, validation = _classify(model, samples, scored, prevalence)
+    columns = columns.where(pd.Series(usable), axis=0).fillna({"result": NO_RESULT})
+    return Prediction(
+        table=table.join(columns).assign(flags=[describe_flags(own) for own in flags]),
+        model=model,
+        samples=samples,
+        flags=flags,
+        prevalence=prevalence,
+        estimated_prevalence=_shares(model, samples, usable) if estimate_prevalence else None,
+        validation=validation if len(validation.y) else None,
+        notes=study.quality["notes"],
+    )
+
+
+def _samples(study: Study, model: StudyModel) -> Samples:
+    design, needed = model.design, [*dict.fromkeys([*model.confounds, *model.predictors])]
     samples = arrange(study, design)
-    if absent := [name for name in model.confounds if name not in samples.covariates]:
+    if absent := [name for name in needed if name not in samples.covariates]:
+        use = "removes the confound" if absent[0] in model.confounds else "uses the predictor"
+        source = "its features" if study.kind == "features" else "file"
         raise ValueError(
-            f"The model removes the confound {absent[0]!r}, which these data do not give. Pass a "
-            f"table with the columns subject, file, {', '.join(model.confounds)}."
+            f"The model {use} {absent[0]!r}, which these data do not give. Pass a table with the "
+            f"columns subject, {source}, {', '.join(needed)}."
         )
     untold = study.y is None and (design.conditions or not any(study.condition))
     merged = max(map(len, samples.rows)) > max(1, len(design.conditions))
@@ -151,71 +176,44 @@ def _samples(study: Study, model: StudyModel) -> Samples:
 
 
 def _classify(
-    model: StudyModel,
-    study: Study,
-    samples: Samples,
-    usable: NDArray[np.bool_],
-    prevalence: float | None,
-) -> pd.DataFrame:
+    model: StudyModel, samples: Samples, scored: NDArray[np.bool_], prevalence: float | None
+) -> tuple[pd.DataFrame, Classification]:
+    """Return the table's columns, and the performance on those ``scored`` that have a label."""
     design, estimator = model.design, copy(model.estimator)
-    confounds, classes = samples.confounds(model.confounds), estimator.classes_.tolist()
-    proba = estimator.predict_proba(samples.X, **confounds)
-    calls = estimator.classes_[proba.argmax(axis=1)]
+    metadata, order = model.metadata(samples), estimator.classes_.searchsorted(design.classes)
+    proba = estimator.predict_proba(samples.X, **metadata)
+    calls, proba = estimator.classes_[proba.argmax(axis=1)], proba[:, order]
     if model.threshold is not None:
-        positive = proba[:, classes.index(design.positive)] >= model.threshold
-        calls = np.array(design.classes)[positive.astype(int)]
+        calls = np.array(design.classes)[(proba[:, 1] >= model.threshold).astype(int)]
+    shown = proba
     if prevalence is not None:
-        proba = estimator.set_params(target_prior=prevalence).predict_proba(samples.X, **confounds)
-    table = pd.DataFrame({"subject": samples.subjects})
-    if study.y is not None:
-        table["label"] = samples.y
-    if not (design.between or design.conditions) and any(study.condition):
-        table["condition"] = [study.condition[rows[0]] for rows in samples.rows]
-    table["result"] = np.where(usable, calls, NO_RESULT)
-    for name in design.classes:
-        table[f"probability[{name}]"] = np.where(usable, proba[:, classes.index(name)], np.nan)
-    return table.assign(flags=flag(model, study, samples, usable))
+        estimator.set_params(target_prior=prevalence)
+        shown = estimator.predict_proba(samples.X, **metadata)[:, order]
+    columns = pd.DataFrame(shown, columns=[f"probability[{name}]" for name in design.classes])
+    columns.insert(0, "result", calls)
+    rows = scored & np.isin(samples.y, design.classes)
+    held_out = samples.y[rows], samples.subjects[rows], calls[rows].astype(object), proba[rows]
+    return columns, Classification(design, *held_out, prevalence, cross_validated=False)
 
 
-def _estimate_shares(
-    model: StudyModel, samples: Samples, usable: NDArray[np.bool_]
-) -> dict[str, dict[str, float]]:
+def _regress(
+    model: StudyModel, samples: Samples, scored: NDArray[np.bool_]
+) -> tuple[pd.DataFrame, Regression]:
+    """Return the table's columns, and the performance on those ``scored`` that have a score."""
+    mean, std = model.estimator.predict(samples.X, return_std=True, **model.metadata(samples))
+    margin = ndtri(0.975) * std
+    columns = pd.DataFrame({"predicted": mean, "lower": mean - margin, "upper": mean + margin})
+    rows = scored & ~np.isnan(samples.y)
+    held_out = samples.y[rows], samples.subjects[rows], mean[rows], std[rows]
+    return columns, Regression(model.design, *held_out, cross_validated=False)
+
+
+def _shares(model: StudyModel, samples: Samples, usable: NDArray[np.bool_]) -> pd.DataFrame:
     if usable.sum() < 2 or len(set(samples.subjects)) < len(samples.X):
         raise ValueError("--estimate-prevalence needs a cohort with one sample from each subject.")
     estimator, X = model.estimator, samples.X[usable]
-    confounds = {key: own[usable] for key, own in samples.confounds(model.confounds).items()}
-    shares, limits = (
-        f(X, **confounds) for f in (estimator.estimate_prior, estimator.prior_interval)
-    )
+    metadata = {key: own[usable] for key, own in model.metadata(samples).items()}
+    limits = estimator.prior_interval(X, **metadata)
     table = pd.DataFrame(limits, estimator.classes_.tolist(), ["lower", "upper"])
-    table.insert(0, "estimate", shares)
-    return table.loc[model.design.classes].to_dict("index")
-
-
-def _score(model: StudyModel, table: pd.DataFrame, prevalence: float | None) -> dict[str, Any]:
-    """Score the labelled samples, apart from those of subjects that the model was trained on."""
-    design = model.design
-    labels = table.get("label", pd.Series("", table.index))
-    fresh = ~table["flags"].str.contains(SAME_SIGNALS, regex=False)
-    scored = table[labels.isin(design.classes) & fresh & (table["result"] != NO_RESULT)]
-    found = {
-        "n_scored": len(scored),
-        "unknown_labels": sorted(set(labels) - {"", *design.classes}),
-        "measures": None,
-    }
-    if scored.empty:
-        return found
-    binary = len(design.classes) == 2
-    report = diagnostic_report(
-        scored["label"],
-        scored["result"],
-        proba=pd.DataFrame({name: scored[f"probability[{name}]"] for name in design.classes}),
-        pos_label=design.focus if binary else None,
-        prevalence=(prevalence or 0.5) if binary else None,
-        groups=scored["subject"],
-        labels=design.classes,
-        cross_validated=False,
-    )
-    return found | {
-        "measures": measures_table(report, design).set_index("measure").to_dict("index")
-    }
+    table.insert(0, "estimate", estimator.estimate_prior(X, **metadata))
+    return table.loc[model.design.classes]

@@ -1,0 +1,92 @@
+"""What a saved model says about new subjects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from sklearn_fnirs.report._model_file.model import StudyModel
+from sklearn_fnirs.report._render.formats import to_json_values
+from sklearn_fnirs.report._render.prediction_text import describe_prediction
+from sklearn_fnirs.report._render.tables import measures_table
+from sklearn_fnirs.report._workflow.flags import Flags
+from sklearn_fnirs.report._workflow.performance import Classification, Performance
+from sklearn_fnirs.report._workflow.samples import Samples
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """What :func:`predict` returns. Printing it gives the table and its explanation.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row per sample: ``subject``, ``result``, ``probability[<class>]`` for each class,
+        ``flags`` and, where known, ``label`` and ``condition``. For a score, ``predicted``, the
+        ends ``lower`` and ``upper`` of its 95% interval and, where known, ``observed``.
+    model : StudyModel
+        The model that was applied.
+    samples : Samples
+        The preprocessed signals ``X``, with ``y``, ``subjects`` and ``covariates``.
+    flags : list of dict
+        For each sample, the reasons to doubt its result, each with the names that it concerns.
+    prevalence : float or None
+        The prevalence for which the probabilities hold; None for equally common classes.
+    estimated_prevalence : DataFrame or None
+        If it was asked for, each class's ``estimate``, ``lower`` and ``upper``.
+    validation : Classification, Regression or None
+        How well the labelled samples were predicted, apart from those seen in training.
+    notes : list of str
+        What was inferred or converted in reading.
+    """
+
+    table: pd.DataFrame
+    model: StudyModel
+    samples: Samples
+    flags: list[Flags]
+    prevalence: float | None
+    estimated_prevalence: pd.DataFrame | None
+    validation: Performance | None
+    notes: list[str]
+
+    @property
+    def unknown_labels(self) -> list[str]:
+        """The labels that are no class of the model."""
+        return sorted(set(self.table.get("label", ())) - {"", *self.model.design.classes})
+
+    @cached_property
+    def measures(self) -> pd.DataFrame | None:
+        """The ``estimate``, ``lower`` and ``upper`` of each measure, if there were labels."""
+        if isinstance(own := self.validation, Classification):
+            return measures_table(own.at_prevalence, own.design).set_index("measure")
+        return own and own.report.to_frame()
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        """The content of ``predictions.json``."""
+        model, shares, measures = self.model, self.estimated_prevalence, self.measures
+        results = {
+            "format": "sklearn-fnirs predictions",
+            "format_version": FORMAT_VERSION,
+            "simulated_model": model.simulated,
+            "classes": model.design.classes,
+            "positive_class": model.design.positive,
+            "score": model.design.score,
+            "prevalence": self.prevalence,
+            "threshold": model.threshold,
+            "model_performance": model.performance,
+            "n_subjects": len(set(self.samples.subjects)),
+            "estimated_prevalence": None if shares is None else shares.to_dict("index"),
+            "n_scored": len(self.validation.y) if self.validation else 0,
+            "unknown_labels": self.unknown_labels,
+            "measures": None if measures is None else measures.to_dict("index"),
+            "notes": self.notes,
+            "predictions": self.table,
+        }
+        return to_json_values(results)
+
+    def __repr__(self) -> str:
+        return describe_prediction(self)
