@@ -1,5 +1,6 @@
-"""What a fitted classifier looks at."""
+"""What a fitted model looks at."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -7,13 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import is_regressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_fnirs._utils.pipelines import apply_step, fitted_steps
-from sklearn_fnirs._utils.validation import EpochShape, Floats, positive_index, unwrap_epochs
+from sklearn_fnirs._utils.validation import (
+    EpochShape,
+    Floats,
+    channel_names,
+    positive_index,
+    unwrap_epochs,
+)
 from sklearn_fnirs.gaussian_process._base import BaseGPC
+from sklearn_fnirs.metrics._measures import divide
 from sklearn_fnirs.preprocessing import EpochCropper
+from sklearn_fnirs.preprocessing._time import observed_mean
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,9 +134,7 @@ def temporal_maps(
         else:
             signal = X
 
-    if pos_label is None and neg_label is None:
-        pos_label = getattr(estimator, "pos_label", None)
-    pair, sign, positive, negative = _find_pair(classifier.classes_, pos_label, neg_label)
+    pair, sign, positive, negative = _find_pair(estimator, pos_label, neg_label)
     latent = classifier.latent_mean_and_variance(X)[0].reshape(len(X), -1)[:, pair] * sign
     w_map = sign * classifier.coef_[pair]
     kept, variance = np.ones(len(w_map)), _covariance(_flat(X), None)
@@ -154,8 +162,135 @@ def temporal_maps(
     )
 
 
-def _find_pair(classes: np.ndarray, pos_label: Any, neg_label: Any) -> tuple[int, int, Any, Any]:
+def connection_loadings(
+    estimator: Any,
+    X: Any,
+    *,
+    pos_label: Any = None,
+    neg_label: Any = None,
+    ch_names: Sequence[str] | None = None,
+    params: dict[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Return which connections carry a model's result.
+
+    A connection is the correlation between the time courses of two channels. Its loading is its
+    correlation, over the samples, with the model's output. Unlike a weight, it is large only where
+    the samples really differ, and it exists for every kernel. It is a description and no test.
+
+    Parameters
+    ----------
+    estimator : classifier or regressor
+        One of this package's Gaussian processes, fitted, alone or inside pipelines and wrappers.
+    X : array-like of shape (n_samples, n_channels, n_times), or mne.Epochs
+        The training samples, or others. NaN is left out.
+    pos_label, neg_label : label, optional
+        The classes to compare, as in :func:`temporal_maps`.
+    ch_names : list of str, optional
+        By default those of the ``Epochs``, or positions from 0.
+    params : dict, optional
+        Metadata that a step's ``transform`` needs, such as ``confounds``.
+
+    Returns
+    -------
+    DataFrame of shape (n_channels, n_channels)
+        Symmetric, with NaN on the diagonal. Positive means that the connection is stronger toward
+        ``pos_label``, or toward higher scores.
+    """
+    ch_names = channel_names(X) if ch_names is None else ch_names
+    X = np.asarray(unwrap_epochs(X), dtype=float)
+    if X.ndim != 3 or min(X.shape[1:]) < 2:
+        raise ValueError(
+            f"Connections need time courses of several channels, and X has shape {X.shape}. For "
+            "a table, use feature_loadings."
+        )
+    loadings = _loadings(connectivity(X), _output(estimator, X, pos_label, neg_label, params))
+    return pd.DataFrame(loadings, ch_names, ch_names)
+
+
+def feature_loadings(
+    estimator: Any,
+    X: Any,
+    *,
+    pos_label: Any = None,
+    neg_label: Any = None,
+    names: Sequence[str] | None = None,
+    params: dict[str, Any] | None = None,
+) -> pd.Series:
+    """Return which features of a table carry a model's result.
+
+    A feature's loading is its correlation, over the samples, with the model's output.
+
+    Parameters
+    ----------
+    estimator, pos_label, neg_label, params
+        As in :func:`connection_loadings`.
+    X : array-like of shape (n_samples, n_features, 1) or (n_samples, n_features)
+        The table, as the estimator takes it.
+    names : list of str, optional
+        By default a DataFrame's columns, or positions from 0.
+
+    Returns
+    -------
+    Series
+        In the order of the features. Positive means higher toward ``pos_label``, or toward
+        higher scores. A feature that never varies has NaN.
+    """
+    if np.shape(X)[2:] not in ((), (1,)):
+        raise ValueError(
+            f"A table has one value per feature, and X has shape {np.shape(X)}. For time courses, "
+            "use temporal_maps or connection_loadings."
+        )
+    loadings = _loadings(_flat(X), _output(estimator, X, pos_label, neg_label, params))
+    return pd.Series(loadings, getattr(X, "columns", None) if names is None else names)
+
+
+def connectivity(X: Floats) -> Floats:
+    """Return each sample's correlations between channels, with NaN on the diagonal."""
+    matrices = np.empty((len(X), X.shape[1], X.shape[1]))
+    for matrix, sample in zip(matrices, X, strict=True):
+        centred = np.nan_to_num(sample - observed_mean(sample))
+        power = centred**2 @ ~np.isnan(sample).T  # while the other channel has data
+        matrix[:] = divide(centred @ centred.T, np.sqrt(power * power.T))
+        np.fill_diagonal(matrix, np.nan)
+    return matrices
+
+
+def last_step(estimator: Any, X: Any, params: dict[str, Any] | None) -> tuple[Any, Any]:
+    """Return the fitted step that predicts, and ``X`` as it arrives there."""
+    *transformers, last = fitted_steps(estimator)
+    for step in transformers:
+        X = apply_step(step, X, params or {})
+    return last, X
+
+
+def _output(
+    estimator: Any, X: Any, pos_label: Any, neg_label: Any, params: dict[str, Any] | None
+) -> Floats:
+    """Return the predicted score, or the latent function that compares two classes."""
+    last, X = last_step(estimator, X, params)
+    if is_regressor(last):
+        return last.predict(X)
+    if not isinstance(last, BaseGPC):
+        raise ValueError(f"The last step must be a Gaussian process of this package, got {last!r}.")
+    pair, sign, _, _ = _find_pair(estimator, pos_label, neg_label)
+    return sign * last.latent_mean_and_variance(X)[0].reshape(len(X), -1)[:, pair]
+
+
+def _loadings(values: Floats, output: Floats) -> Floats:
+    """Return each value's correlation with the output, over the samples that have it."""
+    flat = _flat(values)
+    outputs = np.where(np.isnan(flat), np.nan, output[:, None])
+    a, b = (np.nan_to_num(own - observed_mean(own, axis=0)) for own in (flat, outputs))
+    varies = np.fmax.reduce(flat) > np.fmin.reduce(flat)
+    norms = np.linalg.norm(a, axis=0) * np.linalg.norm(b, axis=0) * varies
+    return divide((a * b).sum(axis=0) * varies, norms).reshape(values.shape[1:])
+
+
+def _find_pair(estimator: Any, pos_label: Any, neg_label: Any) -> tuple[int, int, Any, Any]:
     """Return the row of ``coef_`` that compares two classes, its sign, and the two labels."""
+    if pos_label is None and neg_label is None:
+        pos_label = getattr(estimator, "pos_label", None)
+    classes = fitted_steps(estimator)[-1].classes_
     labels = classes.tolist()
     positive, negative = (
         None if label is None else positive_index(classes, label)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
@@ -6,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
-from sklearn_fnirs.inspection import temporal_maps
+from sklearn_fnirs.inspection import connection_loadings, feature_loadings, temporal_maps
 from sklearn_fnirs.preprocessing import EpochCropper
 
 
@@ -83,3 +84,19 @@ def test_the_sign_is_not_guessed_from_sort_order(epochs):
     maps = temporal_maps(PriorShiftCalibrator(TemporalGPC(), pos_label="ADHD").fit(X, names), X)
     assert maps.pos_label == "ADHD"
     assert (maps.g_map[0, :11] > 0).all()
+
+
+def test_feature_loadings_are_correlations_with_the_latent_function():
+    rng, y = np.random.default_rng(0), np.repeat(["ADHD", "control"], 20)
+    table = pd.DataFrame(rng.standard_normal((40, 4)), columns=list("abcd")).assign(d=0.1)
+    table.loc[:19, "b"] += 2
+    table.loc[::7, "c"] = np.nan
+    X = table.to_numpy()[:, :, None]
+    classifier = OptodeMultiKernelGPC(kernel="linear+rbf").fit(X, y)
+    found = feature_loadings(classifier, X, pos_label="ADHD", names=list(table))
+    latent = pd.Series(-classifier.latent_mean_and_variance(X)[0])
+    assert_allclose(found[:3], table.iloc[:, :3].corrwith(latent))
+    assert found["b"] > 0.8
+    assert np.isnan(found["d"])
+    with pytest.raises(ValueError, match="use feature_loadings"):
+        connection_loadings(classifier, X)
