@@ -58,7 +58,8 @@ def test_predicting_needs_no_figures_or_templates():
 
 
 def test_every_option_is_offered_and_documented():
-    commands, manual = get_command(app).commands, (DOCS / "command.md").read_text(encoding="utf-8")
+    commands = get_command(app).commands
+    manual = "".join((DOCS / f"{page}.md").read_text("utf-8") for page in ("command", "prediction"))
     offered = {param.name for param in commands["evaluate"].params}
     for field in (*fields(Options), *fields(Preprocessing)):
         assert {field.name, field.name.removesuffix("s")} & offered
