@@ -61,7 +61,7 @@ class NearestMeanRoute:
         expected = generic.predict_folds(cohort.codes, folds).scores
         assert np.allclose(self.predict_folds(cohort.codes, folds), expected)
 
-    def predict_folds(self, codes, folds):
+    def predict_folds(self, codes, folds, models=None):
         trained = np.zeros((len(folds), len(codes)))
         for row, (train, _) in zip(trained, folds, strict=True):
             row[train] = 1
@@ -72,6 +72,7 @@ class NearestMeanRoute:
             high - low
         )
         proba = expit(terms.reshape(len(terms), *self.shape).sum(axis=2))
+        proba = proba if models is None else proba[:, models]
         return np.stack([1 - proba, proba], axis=2)
 
 

@@ -9,10 +9,11 @@ from sklearn_fnirs.model_selection._studies.accuracy_map import (
 )
 from sklearn_fnirs.model_selection._studies.bias_audit import BiasAudit, bias_audit
 from sklearn_fnirs.model_selection._studies.covariates import CovariateResult, covariate_test
-from sklearn_fnirs.model_selection._studies.permutation_test import (
+from sklearn_fnirs.model_selection._studies.permutation_results import (
     PermutationResult,
-    permutation_test,
+    RegressionResult,
 )
+from sklearn_fnirs.model_selection._studies.permutation_test import permutation_test
 from sklearn_fnirs.model_selection._studies.prevalence import PrevalenceResult, prevalence_study
 from sklearn_fnirs.model_selection._studies.pursuit_results import PursuitComparison, PursuitSweep
 from sklearn_fnirs.model_selection._studies.pursuit_studies import (
@@ -33,6 +34,7 @@ __all__ = [
     "PursuitComparison",
     "PursuitSweep",
     "RegionComparison",
+    "RegressionResult",
     "bias_audit",
     "channel_accuracy_map",
     "covariate_test",

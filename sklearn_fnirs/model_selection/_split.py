@@ -1,4 +1,4 @@
-"""Leave-pair-out cross-validation."""
+"""Leave-pair-out cross-validation, and its counterpart for scores."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -72,6 +72,29 @@ class LeavePairOut(BaseCrossValidator):
             Each sample's subject.
         """
         return int(assign_pairs(*_encode(y, groups), None).max()) + 1
+
+
+class ScoreKFold(BaseCrossValidator):
+    """Folds of whole subjects that each span the range of a score, so that their means agree."""
+
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def __init__(self, n_splits: int) -> None:
+        self.n_splits = n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
+        """Yield the training and test indices of each fold."""
+        subjects = encode_subjects(groups, len(y))
+        means = np.bincount(subjects, y) / np.bincount(subjects)
+        # Each run of neighbours in the ranking gives one subject to every fold.
+        runs = means.argsort(kind="stable").argsort() // self.n_splits
+        fold_of = runs.argsort(kind="stable").argsort()[subjects] % self.n_splits
+        tested = fold_of == np.arange(self.n_splits)[:, None]
+        yield from folds_from_masks(~tested, tested)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
 
 
 def _encode(y: Any, groups: ArrayLike | None) -> tuple[Indices, Indices]:

@@ -178,5 +178,5 @@ def test_a_scorer_takes_the_positive_class_of_the_study(epochs):
 
 def test_a_result_says_when_a_rare_class_was_never_called(epochs):
     X, y = epochs(60, effect=0)[0], np.arange(60) < 4
-    result = permutation_test(TemporalGPC(), X, y, n_permutations=0)
+    result = permutation_test(TemporalGPC(), X, y, scoring="accuracy", n_permutations=0)
     assert "Every sample was called False" in repr(result)

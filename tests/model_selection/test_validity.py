@@ -21,7 +21,7 @@ N_COHORTS = 100
 
 @pytest.fixture(autouse=True)
 def cheap_fits(monkeypatch):
-    for module in ("_study", "_prevalence"):
+    for module in ("_engine.study", "_studies.prevalence"):
         target = f"sklearn_fnirs.model_selection.{module}.choose_route"
         monkeypatch.setattr(target, SCRIPT["NearestMeanRoute"])
 

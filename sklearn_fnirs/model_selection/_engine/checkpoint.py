@@ -6,6 +6,12 @@ A checkpoint is a NumPy ``.npz`` archive without pickles. Format version 1 holds
 ``observed``  the statistic for the true labels
 ``indices``   the numbers of the finished tasks
 ``values``    their results, in that order
+
+These may be absent:
+
+``witness``   two sums over the held-out predictions, which change whenever the model's numbers do
+``partial_indices``, ``partial_values``, ``partial_known``
+              the tasks of which only some values were needed, their results, and which those are
 """
 
 import json
@@ -21,18 +27,23 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
-from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+from sklearn_fnirs._core.runtime import Flags
 from sklearn_fnirs._utils.validation import Floats, check_number
 from sklearn_fnirs.model_selection._engine.fingerprint import fingerprint
 
 FORMAT = "sklearn-fnirs checkpoint"
 FORMAT_VERSION = 1
 SECONDS_BETWEEN_SAVES = 1.0
+_REQUIRED = ("observed", "indices", "values")
 _ADVICE = "Give checkpoint= another path, or delete that file to start again."
 
 CheckpointPath = str | os.PathLike[str] | None
+
+
+class OutdatedCheckpoint(ValueError):
+    """The settings agree, but the estimator or the score now gives other numbers."""
 
 
 def resolve_seed(random_state: Any, checkpoint: CheckpointPath) -> int:
@@ -64,28 +75,43 @@ class Checkpoint:
                     f"{', '.join(differing)}. {_ADVICE}"
                 )
 
-    def restore(self, observed: Floats, values: Floats, done: NDArray[np.bool_]) -> None:
-        """Fill in the finished tasks. For a new checkpoint, prove that it can be written."""
-        self.observed = observed
-        if not self.stored:
-            self._write(values, done)
-            return
-        # Digests cannot see inside a user's function or a new release, but the result can.
-        if not np.allclose(self.stored["observed"], observed, rtol=0, atol=1e-6, equal_nan=True):
-            raise ValueError(
-                f"The checkpoint {self.path} was made with an estimator or scorer that gave "
-                f"another score for the true labels. {_ADVICE}"
-            )
-        values[self.stored["indices"]] = self.stored["values"]
-        done[self.stored["indices"]] = True
+    def restore(
+        self, observed: Floats, evidence: Floats | None, values: Floats, known: Flags
+    ) -> None:
+        """Fill in the finished tasks. For a new checkpoint, prove that it can be written.
 
-    def save(self, values: Floats, done: NDArray[np.bool_], *, now: bool = False) -> None:
+        Unless it has ``vouched`` for them, ``compare`` some with fresh results before saving.
+        """
+        self.observed, self.vouched = observed, True
+        numbers = np.nan_to_num(np.ravel(observed if evidence is None else evidence))
+        turns = np.arange(len(numbers))
+        self.witness = np.array([np.cos(turns), np.sin(turns)]) @ np.arcsinh(numbers)
+        if not (stored := self.stored):
+            self._write(values, known)
+            return
+        # Digests cannot see inside a user's function or a new release, but the results can.
+        self.compare(stored["observed"], observed)
+        self.vouched = _agree(stored.get("witness", ()), self.witness)
+        values[stored["indices"]], known[stored["indices"]] = stored["values"], True
+        if (rows := stored.get("partial_indices")) is not None:
+            values[rows], known[rows] = stored["partial_values"], stored["partial_known"]
+
+    def compare(self, stored: Floats, fresh: Floats) -> None:
+        """Refuse the checkpoint unless it holds the numbers that the study gives today."""
+        if not _agree(stored, fresh):
+            raise OutdatedCheckpoint(
+                f"The checkpoint {self.path} was made with an estimator, scorer or release that "
+                "gave another score for the same labels, so its permutations cannot be mixed with "
+                f"new ones. It has not been changed. {_ADVICE}"
+            )
+
+    def save(self, values: Floats, known: Flags, *, now: bool = False) -> None:
         """Store the finished tasks when it is time to. A failure never ends the study."""
         start = time.monotonic()
         if start < self.next_save and not now:
             return
         try:
-            self._write(values, done)
+            self._write(values, known)
         except OSError as error:
             if not self.has_warned:
                 self.has_warned = True
@@ -96,7 +122,10 @@ class Checkpoint:
                 )
         self.next_save = start + max(SECONDS_BETWEEN_SAVES, 50 * (time.monotonic() - start))
 
-    def _write(self, values: Floats, done: NDArray[np.bool_]) -> None:
+    def _write(self, values: Floats, known: Flags) -> None:
+        by_task = known.reshape(len(known), self.observed.size)
+        whole = by_task.all(axis=1)
+        partial = by_task.any(axis=1) & ~whole
         header = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -110,8 +139,12 @@ class Checkpoint:
                     file,
                     header=json.dumps(header),
                     observed=self.observed,
-                    indices=np.flatnonzero(done),
-                    values=values[done],
+                    witness=self.witness,
+                    indices=np.flatnonzero(whole),
+                    values=values[whole],
+                    partial_indices=np.flatnonzero(partial),
+                    partial_values=values[partial],
+                    partial_known=known[partial],
                 )
                 file.flush()
                 os.fsync(file.fileno())
@@ -140,6 +173,12 @@ def open_checkpoint(
         yield Checkpoint(path, seed, settings)
 
 
+def _agree(stored: Any, fresh: Floats) -> bool:
+    return np.shape(stored) == fresh.shape and np.allclose(
+        stored, fresh, rtol=0, atol=1e-6, equal_nan=True
+    )
+
+
 def _read(path: Path) -> dict[str, Any] | None:
     if path.is_dir():
         raise ValueError(f"checkpoint must name a file, such as {path / 'study.npz'}.")
@@ -150,7 +189,7 @@ def _read(path: Path) -> dict[str, Any] | None:
             header = json.loads(archive["header"].item())
             version = header["format_version"] if header["format"] == FORMAT else None
             if version == FORMAT_VERSION:
-                return header | {name: archive[name] for name in ("observed", "indices", "values")}
+                return header | {name: archive[name] for name in {*archive, *_REQUIRED}}
     except PermissionError:
         raise
     except (zipfile.BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError):

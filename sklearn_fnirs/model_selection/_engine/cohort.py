@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, column_or_1d
 
 from sklearn_fnirs._utils.images import holds_images, is_image
 from sklearn_fnirs._utils.validation import (
@@ -19,7 +20,7 @@ from sklearn_fnirs._utils.validation import (
     encode_names,
     encode_subjects,
     positive_index,
-    unwrap_epochs,
+    validate_epochs,
 )
 from sklearn_fnirs.model_selection._engine.estimators import nested_params
 
@@ -30,13 +31,27 @@ class Cohort:
 
     X: NDArray[Any]  # numbers, or else one image or path per sample
     columns: pd.Index | None  # of a DataFrame, for pipelines that pick columns by name
-    classes: NDArray[Any]
+    classes: NDArray[Any]  # of a score, its distinct values
     codes: Indices
     groups: NDArray[Any] | None  # as the user named them
     subjects: Indices
     strata: NDArray[Any] | None
     sites: Indices
     params: dict[str, Any]
+    numeric: bool = False  # the target is a score
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """The labels or scores."""
+        return self.classes[self.codes]
+
+    def target(self, codes: Indices) -> NDArray[Any]:
+        """Return a labelling as the routes take it: the classes' codes, or the scores."""
+        return self.classes[codes] if self.numeric else codes
+
+    def target_columns(self, codes: Indices) -> Floats:
+        """Return a labelling as a column of 0 and 1 for each class, or as one column of scores."""
+        return self.classes[codes, None] if self.numeric else np.eye(len(self.classes))[codes]
 
     def usable(self, per_channel: bool = False) -> NDArray[np.bool_]:
         """Return which samples hold any data, with shape (n_samples, n_models)."""
@@ -68,16 +83,7 @@ def read_samples(X: Any) -> NDArray[Any]:
         raise TypeError("X is a single image or path. Pass a list with one for each sample.")
     if holds_images(X):
         return np.fromiter(X, dtype=object)
-    X = check_array(
-        unwrap_epochs(X),
-        dtype=np.float64,
-        order="C",
-        allow_nd=True,
-        ensure_all_finite="allow-nan",
-        input_name="X",
-    )
-    if X.ndim > 3 or X.size == 0:
-        raise ValueError(f"X has shape {X.shape}. Pass (n_samples, n_channels, n_times).")
+    X = _validated(X, None)
     if np.isnan(X).all():
         raise ValueError("X is all NaN: no sample has any data.")
     return X
@@ -87,23 +93,44 @@ def as_epochs(X: Floats, epoch_shape: Any, estimator: Any) -> Floats:
     """Unflatten ``X`` by ``epoch_shape`` or else the estimator's. With neither, leave it."""
     if epoch_shape is None:
         epoch_shape = next(iter(nested_params(estimator, "epoch_shape").values()), None)
-    if epoch_shape is None:
-        return X
-    if np.shape(epoch_shape) != (2,) or X.shape[1:] not in (
-        tuple(epoch_shape),
-        (np.prod(epoch_shape),),
-    ):
-        raise ValueError(f"X has shape {X.shape}, which does not fit epoch_shape={epoch_shape}.")
-    return X.reshape(len(X), *epoch_shape)
+    return X if epoch_shape is None else _validated(X, epoch_shape)
+
+
+def _validated(X: Any, epoch_shape: Any) -> Floats:
+    """Check ``X`` as the estimators do, and give it its axis of channels if it has one."""
+    record = BaseEstimator()
+    flat = validate_epochs(record, X, reset=True, epoch_shape=epoch_shape)
+    return flat.reshape(len(flat), *(record.epoch_shape_ or [-1]))
+
+
+def _encode_scores(y: Any, n_samples: int) -> tuple[Floats, Indices]:
+    try:
+        scores = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "A regressor needs a number for each sample in y. Leave out samples without a score, "
+            f"or use a classifier for labels. ({error})"
+        ) from None
+    if len(scores) != n_samples:
+        raise ValueError(f"X has {n_samples} samples but y has {len(scores)}. Give one score each.")
+    if np.ptp(scores) == 0:
+        raise ValueError(f"Every score in y is {scores[0]:g}, so there is nothing to predict.")
+    return np.unique(scores, return_inverse=True)
 
 
 def read_cohort(
-    X: Any, y: Any, groups: Any, strata: Any, params: Mapping[str, Any] | None
+    X: Any,
+    y: Any,
+    groups: Any,
+    strata: Any,
+    params: Mapping[str, Any] | None,
+    *,
+    numeric: bool = False,
 ) -> Cohort:
     """Check the arguments that all studies share."""
     columns = X.columns if isinstance(X, pd.DataFrame) else None
     X = read_samples(X)
-    classes, codes = encode_labels(y, len(X))
+    classes, codes = (_encode_scores if numeric else encode_labels)(y, len(X))
     subjects, sites = encode_subjects(groups, len(X)), np.zeros(len(X), dtype=np.intp)
     if groups is not None:
         groups = np.asarray(groups)
@@ -123,4 +150,4 @@ def read_cohort(
             params[name] = np.asarray(value, dtype=object) if array.dtype.kind == "U" else array
         elif name == "confounds" and len(value) != len(X):
             raise ValueError(f"X has {len(X)} samples but confounds has {len(value)} rows.")
-    return Cohort(X, columns, classes, codes, groups, subjects, strata, sites, params)
+    return Cohort(X, columns, classes, codes, groups, subjects, strata, sites, params, numeric)

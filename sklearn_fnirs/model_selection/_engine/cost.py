@@ -18,7 +18,13 @@ _PER_ICA, _PER_ICA_VALUE = 1e-2, 5e-9  # every fold reads all runs, to fit or to
 
 
 def refuse_absurd_job(
-    estimator: Any, analysis: Any, n_repeats: int, *, n_jobs: int | None, advice: str
+    estimator: Any,
+    analysis: Any,
+    n_repeats: int,
+    *,
+    n_jobs: int | None,
+    advice: str,
+    n_stored: int = 0,
 ) -> None:
     """Refuse what cannot finish within ``MAX_HOURS`` even at top speed, or cannot be held."""
     steps = list(nested_estimators(estimator))
@@ -40,5 +46,5 @@ def refuse_absurd_job(
             f"This study needs {n_fits:,} fits, at least {hours:,.0f} hours on {n_workers} "
             f"core(s); the limit is {MAX_HOURS}. {advice}, or use more cores with n_jobs."
         )
-    n_bytes = 3 * 8 * n_repeats * analysis.n_values
+    n_bytes = 3 * 8 * max(n_repeats, n_stored) * analysis.n_values
     require_memory(n_bytes, "This study's null distribution", f"{advice}.")

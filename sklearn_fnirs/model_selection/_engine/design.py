@@ -6,11 +6,16 @@ import numpy as np
 from scipy.special import gammaln
 from scipy.stats import chi2_contingency
 
+from sklearn_fnirs._core.runtime import Flags
 from sklearn_fnirs._utils.validation import Floats, Indices
 from sklearn_fnirs.model_selection._engine.cohort import Cohort
 from sklearn_fnirs.model_selection._split import MIXED, subject_labels
 
 _TIE = 1e-10  # equal scores can differ in their last digits
+
+
+class DesignWarning(UserWarning):
+    """A test cannot reach its level, with so few subjects or permutations."""
 
 
 class PermutationDesign:
@@ -47,7 +52,8 @@ class PermutationDesign:
         self.n_labellings = float(np.rint(np.exp(log_count))) if log_count < log(1e300) else np.inf
         # Swapping the names of classes with equal counts gives a labelling that scores the same.
         alike = np.unique(counts, axis=1, return_counts=True)[1]
-        self.smallest_pvalue = prod(map(factorial, alike)) / self.n_labellings
+        n_alike = 1 if cohort.numeric else prod(map(factorial, alike))
+        self.smallest_pvalue = n_alike / self.n_labellings
 
     def draw(self, seed: int, index: int) -> Indices:
         """Return permutation number ``index``, which depends on nothing else but the seed."""
@@ -85,7 +91,9 @@ def unevenly_missing(cohort: Cohort) -> list[int]:
     """Return the channels that some classes lack more often than shared permutations allow for."""
     present = cohort.usable()[:, 0]
     usable = cohort.usable(per_channel=True)[present]
-    members = np.eye(len(cohort.classes))[:, cohort.codes[present]]
+    if cohort.numeric:  # a score can differ in its mean or its spread, so any gap counts
+        return np.flatnonzero(usable.any(axis=0) & ~usable.all(axis=0)).tolist()
+    members = cohort.target_columns(cohort.codes[present]).T
     tables = np.stack([members @ usable, members @ ~usable]).T  # (channel, class, has or lacks)
     return [
         channel
@@ -101,12 +109,14 @@ def permutations_for_fdr(n_tests: int, alpha: float) -> int:
     return round(2 * n_tests / alpha)
 
 
-def permutation_pvalue(observed: Floats, null: Floats) -> Floats:
-    """Return (count + 1) / (n + 1) for null scores, along the first axis, that reach ``observed``.
+def reaches(observed: Floats, null: Floats) -> Flags:
+    """Say which null scores reach ``observed``. An undefined one does, so it fakes nothing."""
+    return ~(null < observed - _TIE)
 
-    An undefined null score counts as reaching it, so that it can never fake significance.
-    """
-    reached = (~(null < observed - _TIE)).sum(axis=0)
+
+def permutation_pvalue(observed: Floats, null: Floats) -> Floats:
+    """Return (count + 1) / (n + 1) for the null scores, along the first axis, that reach."""
+    reached = reaches(observed, null).sum(axis=0)
     return np.where(np.isnan(observed) | (len(null) == 0), np.nan, (reached + 1) / (len(null) + 1))
 
 

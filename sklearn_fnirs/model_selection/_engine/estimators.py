@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sklearn import clone
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from sklearn_fnirs._utils.pipelines import parts
 from sklearn_fnirs.model_selection._split import LeavePairOut
@@ -34,6 +34,12 @@ def check_classifier(estimator: Any) -> None:
         )
 
 
+def predicts_scores(estimator: Any) -> bool:
+    """Whether this is an instance of a scikit-learn regressor."""
+    is_instance = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    return is_instance and is_regressor(estimator)
+
+
 def require_confounds(estimator: Any, metadata: Iterable[str]) -> None:
     """Refuse a study that would be reported as adjusted although nothing was removed."""
     removers = [part for part in parts(estimator).values() if isinstance(part, ConfoundRemover)]
@@ -53,9 +59,10 @@ def seed_splitter(cv: Any, seed: int) -> None:
         cv.random_state = seed
 
 
-def seeded(estimator: Any, seed: int) -> Any:
+def seeded(estimator: Any, seed: int, *, numeric: bool = False) -> Any:
     """Return a copy in which whatever was left to chance follows ``seed``."""
-    check_classifier(estimator)
+    if not numeric:
+        check_classifier(estimator)
     estimator = clone(estimator)
     for path, value in estimator.get_params(deep=True).items():
         if path.rpartition("__")[2] == "random_state" and value is None:

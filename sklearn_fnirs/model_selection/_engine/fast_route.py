@@ -19,6 +19,7 @@ from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
 from sklearn_fnirs.gaussian_process._base import check_size
 from sklearn_fnirs.model_selection._engine.cohort import Cohort
+from sklearn_fnirs.model_selection._engine.interrupt import raise_if_stopped
 from sklearn_fnirs.model_selection._split import Folds
 from sklearn_fnirs.preprocessing import (
     BaselineCorrector,
@@ -46,7 +47,7 @@ class FastRoute:
     settings: Settings
     releases_gil = True
 
-    def predict_folds(self, codes: Indices, splits: Folds) -> Floats:
+    def predict_folds(self, codes: Indices, splits: Folds, models: Indices | None = None) -> Floats:
         """Return ``(n_test_rows, n_models, n_classes)``; NaN where training lacks a class."""
         parts = [part for split in splits for part in split]
         rows = np.concatenate(parts, dtype=np.intp)
@@ -55,9 +56,11 @@ class FastRoute:
         samples = folds.Samples(codes.astype(np.intp), self.weights.copy(), self.subjects.copy())
         recipe, settings = (_writable(each) for each in (self.recipe, self.settings))
         n_tested = sum(map(len, parts[1::2]))
-        out = np.empty((len(self.X), n_tested, len(recipe.class_weight)))
+        models = np.arange(len(self.X)) if models is None else models
+        out = np.empty((len(models), n_tested, len(recipe.class_weight)))
         with one_blas_thread():
-            for i, proba in enumerate(out):
+            for i, proba in zip(models, out, strict=True):
+                raise_if_stopped()
                 X, shared = read_only(self.X[i]), Shared(*map(read_only, self.shared[i]))
                 own = settings._replace(edges=self.edges[i].copy())
                 folds.predict_folds(X, shared, samples, rows, cuts, recipe, own, proba)

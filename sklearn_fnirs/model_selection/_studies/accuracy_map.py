@@ -17,7 +17,7 @@ from sklearn_fnirs._utils.validation import (
     check_number,
     check_option,
 )
-from sklearn_fnirs.metrics._measures import NO_RESULT
+from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection._engine.checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._engine.cohort import as_epochs, read_cohort
 from sklearn_fnirs.model_selection._engine.design import (
@@ -26,11 +26,17 @@ from sklearn_fnirs.model_selection._engine.design import (
     permutations_for_fdr,
     unevenly_missing,
 )
-from sklearn_fnirs.model_selection._engine.estimators import nested_params, replace_params, seeded
+from sklearn_fnirs.model_selection._engine.estimators import (
+    nested_params,
+    predicts_scores,
+    replace_params,
+    seeded,
+)
 from sklearn_fnirs.model_selection._engine.folds import FoldMaker
 from sklearn_fnirs.model_selection._engine.routes import response_method
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
-from sklearn_fnirs.model_selection._engine.scoring import PooledScorer
+from sklearn_fnirs.model_selection._engine.scoring import pooled_scorer
+from sklearn_fnirs.model_selection._engine.stopping import FEWEST, Stopping
 from sklearn_fnirs.model_selection._engine.study import CrossValidation, run_study
 
 
@@ -45,7 +51,7 @@ class RegionComparison:
     difference : float
         The first minus the second.
     null_differences : ndarray of shape (n_permutations,)
-        The same difference for each permutation.
+        The same difference for each permutation that all channels share.
     pvalue : float
         One-sided, for a region that does better than the other channels.
     """
@@ -85,7 +91,11 @@ class AccuracyMap:
     proba : ndarray of shape (n_samples, n_channels)
         The out-of-fold probability of ``proba_label``; NaN for no result.
     null_accuracy : ndarray of shape (n_permutations, n_channels)
-        The map for each permutation.
+        The map for each permutation. A channel is NaN after its test has stopped.
+    n_permutations : ndarray of shape (n_channels,)
+        The number of permutations that each channel took.
+    n_shared : int
+        The number that all channels took in any case. Regions are tested on these.
     n_samples : ndarray of shape (n_channels,)
         The number of samples with a result in each channel.
     ch_names : list
@@ -94,8 +104,8 @@ class AccuracyMap:
         The level.
     correction : str
         ``"fdr"`` or ``"max"``.
-    classes, proba_label, scoring, scheme, n_labellings, notes, random_state
-        As in :class:`PermutationResult`.
+    classes, proba_label, scoring, site_chance, scheme, n_labellings, notes, random_state
+        As in :class:`PermutationResult`. A regressor has no classes.
     """
 
     accuracy: Floats
@@ -105,6 +115,8 @@ class AccuracyMap:
     masked_accuracy: Floats
     proba: Floats
     null_accuracy: Floats
+    n_permutations: Indices
+    n_shared: int
     n_samples: Indices
     ch_names: list[Any]
     alpha: float
@@ -112,6 +124,7 @@ class AccuracyMap:
     classes: NDArray[Any]
     proba_label: Any
     scoring: str
+    site_chance: float
     scheme: str
     n_labellings: float
     notes: tuple[str, ...]
@@ -151,7 +164,7 @@ class AccuracyMap:
         measured = ~np.isnan(self.accuracy)
         if not (inside & measured).any() or not (~inside & measured).any():
             raise ValueError("There must be channels with a result inside and outside the region.")
-        maps = pd.DataFrame(np.vstack([self.accuracy, self.null_accuracy]))
+        maps = pd.DataFrame(np.vstack([self.accuracy, self.null_accuracy[: self.n_shared]]))
         within, outside = (
             maps.loc[:, part].median(axis=1).to_numpy() for part in (inside, ~inside)
         )
@@ -164,12 +177,34 @@ class AccuracyMap:
             float(permutation_pvalue(differences[0], differences[1:])),
         )
 
+    def compare_regions(self, regions: Mapping[Any, ArrayLike]) -> pd.DataFrame:
+        """Return :meth:`compare_region` for several regions, with a row for each.
+
+        ``pvalue_corrected`` holds the chance of any false region to the level. It compares each
+        difference with the largest of every permutation, all in units of their own spread.
+
+        Parameters
+        ----------
+        regions : dict
+            The channels of each region, by its name.
+        """
+        if not regions:
+            raise ValueError("regions is empty. Pass {name: channels} for each region.")
+        tests = [self.compare_region(channels) for channels in regions.values()]
+        table = pd.concat([test.to_frame() for test in tests])
+        differences = np.array([[test.difference, *test.null_differences] for test in tests]).T
+        # The true labelling enters the spread like any other, which keeps the test exact.
+        scaled = divide(differences - differences.mean(axis=0), differences.std(axis=0), 0)
+        table["pvalue_corrected"] = max_statistic_pvalue(scaled[0], scaled[1:])
+        return table.set_axis(pd.Index(list(regions), name="region"))
+
     def __repr__(self) -> str:
         heading = f"{self.scoring} of {len(self.accuracy)} channels"
         if len(self.null_accuracy):
+            counts = sorted({self.n_permutations.min(), self.n_permutations.max()})
             heading += (
                 f", {self.significant.sum()} significant at {self.alpha:g} after {self.correction} "
-                f"correction ({len(self.null_accuracy)} permutations: {self.scheme})"
+                f"correction ({' to '.join(map(str, counts))} permutations: {self.scheme})"
             )
         table = self.to_frame().drop(columns="masked_accuracy")
         best = table.sort_values("accuracy", ascending=False, kind="stable").head(10)
@@ -185,10 +220,12 @@ def channel_accuracy_map(
     alpha: float = 0.05,
     correction: str = "fdr",
     n_permutations: int | str = "auto",
+    min_permutations: int = FEWEST,
     groups: ArrayLike | None = None,
     strata: ArrayLike | None = None,
     cv: Any = None,
-    scoring: Any = "balanced_accuracy",
+    n_repeats: int | None = None,
+    scoring: Any = "auto",
     pos_label: Any = None,
     epoch_shape: EpochShape | None = None,
     ch_names: Sequence[str] | None = None,
@@ -198,27 +235,31 @@ def channel_accuracy_map(
     checkpoint: CheckpointPath = None,
     progress: ProgressOption = "auto",
 ) -> AccuracyMap:
-    """Cross-validate one classifier per channel, and test all with the same permutations.
+    """Cross-validate one model per channel, and test all with the same permutations.
 
     Parameters
     ----------
-    estimator : classifier
+    estimator : classifier or regressor
         Fitted on one channel at a time.
     X : array-like of shape (n_samples, n_channels, n_times)
         The samples, MNE ``Epochs``, or flat data with ``epoch_shape``. A sample that is all NaN
         in a channel has no result there. A channel that one class lacks more often than another
         is permuted apart, among the samples that have it.
     y : array-like of shape (n_samples,)
-        The labels.
+        The labels, or the scores for a regressor.
     alpha : float, default=0.05
         The level after correction.
     correction : {"fdr", "max"}, default="fdr"
         Benjamini and Hochberg's false discovery rate, or the family-wise error rate from the
         best channel of each permutation.
     n_permutations : int or "auto", default="auto"
-        ``"auto"`` is ``max(1000, 2 * n_channels / alpha)``, so that a lone channel can pass the
-        FDR correction. With too few for that, the map warns. 0 skips the test.
-    groups, strata, cv, scoring, pos_label
+        ``"auto"`` is up to ``max(1000, 2 * n_channels / alpha)``, so that a lone channel can pass
+        the FDR correction. Under that correction, a channel stops once 20 permuted scores have
+        reached its own. A number is run exactly, with a warning if it is too few. 0 skips the test.
+    min_permutations : int, default=99
+        The permutations that ``"auto"`` gives every channel. Regions are tested on these, so
+        their p-values go down to ``1 / (min_permutations + 1)``.
+    groups, strata, cv, n_repeats, scoring, pos_label
         As in :func:`permutation_test`.
     epoch_shape : (n_channels, n_times), optional
         The layout of flat ``X``; by default the estimator's ``epoch_shape``.
@@ -233,11 +274,10 @@ def channel_accuracy_map(
     """
     check_number("alpha", alpha, 1e-9, 1)
     check_option("correction", correction, ["fdr", "max"])
-    cohort = read_cohort(X, y, groups, strata, params)
+    cohort = read_cohort(X, y, groups, strata, params, numeric=predicts_scores(estimator))
     cohort.require_numbers("channel_accuracy_map")
-    reported = cohort.reported_class(pos_label)
     seed = resolve_seed(random_state, checkpoint)
-    model = seeded(estimator, seed)
+    model = seeded(estimator, seed, numeric=cohort.numeric)
     cohort = replace(cohort, X=as_epochs(cohort.X, epoch_shape, model))
     if cohort.X.ndim != 3:
         raise ValueError(
@@ -249,28 +289,29 @@ def channel_accuracy_map(
     names = np.asarray(range(n_channels) if ch_names is None else ch_names).tolist()
     if len(names) != n_channels:
         raise ValueError(f"X has {n_channels} channels but ch_names has {len(names)} entries.")
-    if isinstance(n_permutations, str):
-        check_option("n_permutations", n_permutations, ["auto"])
-        n_permutations = max(1000, permutations_for_fdr(n_channels, alpha))
+    check_number("min_permutations", min_permutations, 0, integer=True)
+    most = max(1000, permutations_for_fdr(n_channels, alpha), min_permutations)
+    # The best channel of a permutation is known only if all channels are.
+    stopping = Stopping.of(n_permutations, most, min_permutations if correction == "fdr" else most)
 
     model = replace_params(model, "channel_groups", None)
     # Each step keeps its own length, which a cropper before it may have changed.
     for path, shape in nested_params(model, "epoch_shape").items():
         model.set_params(**{path: (1, shape[1])})
-    method = response_method(model)
-    scorer = PooledScorer(scoring, cohort.classes, pos_label, method)
-    folds = FoldMaker(cv, cohort, seed)
+    scorer = pooled_scorer(scoring, model, cohort, pos_label)
+    reported = 0 if cohort.numeric else cohort.reported_class(pos_label)
+    folds = FoldMaker(cv, cohort, seed, n_repeats)
 
     def analysis_of(channels: slice) -> CrossValidation:
         part = replace(cohort, X=cohort.X[:, channels])
         return CrossValidation(model, part, folds, scorer, per_channel=True)
 
     analysis = analysis_of(slice(None))
-    accuracy, (scores, calls), null, design, notes = run_study(
+    accuracy, (scores, calls, _), null, design, notes = run_study(
         "channel_accuracy_map",
         analysis,
         estimator,
-        n_permutations=n_permutations,
+        n_permutations=stopping,
         level=alpha / analysis.usable.any(axis=0).sum() if correction == "fdr" else alpha,
         goal="a lone channel to pass the correction",
         seed=seed,
@@ -279,7 +320,7 @@ def channel_accuracy_map(
         progress=progress,
         apart={each: analysis_of(slice(each, each + 1)) for each in unevenly_missing(cohort)},
     )
-    pvalue = permutation_pvalue(accuracy, null)
+    pvalue = stopping.pvalue(accuracy, null)
     tested = ~np.isnan(pvalue)
     corrected = max_statistic_pvalue(accuracy, null)
     if correction == "fdr" and tested.any():
@@ -292,15 +333,18 @@ def channel_accuracy_map(
         pvalue_corrected=corrected,
         significant=significant,
         masked_accuracy=np.where(significant, accuracy, np.where(tested, 0, np.nan)),
-        proba=proba if method == "predict_proba" else np.full_like(proba, np.nan),
+        proba=proba if response_method(model) == "predict_proba" else np.full_like(proba, np.nan),
         null_accuracy=null,
+        n_permutations=stopping.lengths(accuracy, null),
+        n_shared=stopping.least,
         n_samples=(calls != NO_RESULT).sum(axis=0),
         ch_names=names,
         alpha=alpha,
         correction=correction,
-        classes=cohort.classes,
-        proba_label=cohort.classes.tolist()[reported],
+        classes=np.empty(0) if cohort.numeric else cohort.classes,
+        proba_label=None if cohort.numeric else cohort.classes.tolist()[reported],
         scoring=scorer.name,
+        site_chance=analysis.site_chance(),
         scheme=design.scheme,
         n_labellings=design.n_labellings,
         notes=notes,

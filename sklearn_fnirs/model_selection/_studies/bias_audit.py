@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,10 @@ from sklearn_fnirs.model_selection._engine.cohort import Cohort, read_cohort
 from sklearn_fnirs.model_selection._engine.cost import refuse_absurd_job
 from sklearn_fnirs.model_selection._engine.estimators import seeded
 from sklearn_fnirs.model_selection._engine.folds import FoldMaker
-from sklearn_fnirs.model_selection._engine.routes import Predictions, response_method
+from sklearn_fnirs.model_selection._engine.pooling import Pooled
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption, run_tasks
-from sklearn_fnirs.model_selection._engine.scoring import PooledScorer
+from sklearn_fnirs.model_selection._engine.scoring import pooled_scorer
 from sklearn_fnirs.model_selection._engine.study import CrossValidation, study_settings
-from sklearn_fnirs.model_selection._split import Folds
 from sklearn_fnirs.model_selection._studies import shortcuts
 from sklearn_fnirs.model_selection._studies.covariates import CovariateResult, covariate_test
 
@@ -116,6 +116,7 @@ def bias_audit(
     groups: ArrayLike | None = None,
     strata: ArrayLike | None = None,
     cv: Any = None,
+    n_repeats: int | None = None,
     scoring: Any = "balanced_accuracy",
     pos_label: Any = None,
     param_grid: Any = None,
@@ -136,7 +137,7 @@ def bias_audit(
     estimator : classifier
         The whole pipeline. If it has no step that selects by the labels, the audit adds an ANOVA
         for the first mistake.
-    X, y, groups, cv, scoring, pos_label
+    X, y, groups, cv, n_repeats, scoring, pos_label
         As in :func:`permutation_test`.
     strata : array-like of shape (n_samples,), optional
         Each sample's site.
@@ -155,8 +156,8 @@ def bias_audit(
     cohort.require_numbers("bias_audit")
     seed = resolve_seed(random_state, checkpoint)
     model = seeded(estimator, seed)
-    scorer = PooledScorer(scoring, cohort.classes, pos_label, response_method(model))
-    folds = FoldMaker(cv, cohort, seed)
+    scorer = pooled_scorer(scoring, model, cohort, pos_label)
+    folds = FoldMaker(cv, cohort, seed, n_repeats)
     candidates = shortcuts.candidates(model, cohort, param_grid)
     analysis = CrossValidation(model, cohort, folds, scorer)
     advice = "Ask for a smaller param_grid or fewer folds"
@@ -166,16 +167,18 @@ def bias_audit(
     restored_filters = warnings.catch_warnings()  # threads that silence warnings can lose them
     with open_checkpoint(checkpoint, seed, settings) as store, one_blas_thread(), restored_filters:
         honest, predictions = analysis.observe()
-        jobs = [(shortcuts.selection_outside(model, cohort), folds.observed)]
-        jobs += [(candidate, folds.observed) for candidate in candidates]
+        jobs = [(shortcuts.selection_outside(model, cohort), folds)]
+        jobs += [(candidate, folds) for candidate in candidates]
         if repeated := cohort.subjects.max() + 1 < len(cohort.X):
             # As many folds as the honest analysis, so that only the mistake differs.
-            n_folds = np.clip(len(folds.observed), 2, np.bincount(cohort.codes).min())
+            n_folds = np.clip(
+                len(folds.observed) // folds.n_repeats, 2, np.bincount(cohort.codes).min()
+            )
             shuffled = StratifiedKFold(int(n_folds), shuffle=True, random_state=seed)
-            row_folds = list(shuffled.split(cohort.X, cohort.codes))
-            jobs.append((shortcuts.rows_as_subjects(model, cohort), row_folds))
+            anonymous = shortcuts.rows_as_subjects(model, cohort)
+            jobs.append((anonymous, FoldMaker(shuffled, anonymous.cohort, seed)))
         scores = run_tasks(
-            _Mistakes(jobs, scorer, seed),
+            partial(_score_mistake, jobs, scorer),
             len(jobs),
             honest,
             title="Bias audit",
@@ -183,6 +186,7 @@ def bias_audit(
             n_jobs=n_jobs,
             progress=progress,
             checkpoint=store,
+            evidence=predictions.scores,
         )[:, 0]
     tuned = np.concatenate([honest, scores[1 : 1 + len(candidates)]])
     best = int(np.nan_to_num(tuned, nan=-np.inf).argmax())
@@ -210,21 +214,16 @@ def bias_audit(
     )
 
 
-class _Mistakes:
-    def __init__(
-        self, jobs: list[tuple[shortcuts.Variant, Folds]], scorer: PooledScorer, seed: int
-    ) -> None:
-        self.jobs, self.scorer, self.seed = jobs, scorer, seed
-
-    def __call__(self, index: int) -> Floats:
-        variant, folds = self.jobs[index]
-        cohort = shortcuts.windowed(variant)
-        with warnings.catch_warnings(action="ignore"):  # about the columns that we zeroed
-            maker = FoldMaker(folds, cohort, self.seed)
-            return CrossValidation(variant.estimator, cohort, maker, self.scorer).observe()[0]
+def _score_mistake(
+    jobs: list[tuple[shortcuts.Variant, FoldMaker]], scorer: Any, index: int
+) -> Floats:
+    variant, folds = jobs[index]
+    cohort = shortcuts.windowed(variant)
+    with warnings.catch_warnings(action="ignore"):  # about the columns that we zeroed
+        return CrossValidation(variant.estimator, cohort, folds, scorer).observe()[0]
 
 
-def _per_class(cohort: Cohort, predictions: Predictions) -> pd.DataFrame:
+def _per_class(cohort: Cohort, predictions: Pooled) -> pd.DataFrame:
     calls, labels = predictions.calls[:, 0], np.arange(len(cohort.classes))
     members = cohort.codes == labels[:, None]
     n_scored = (members & (calls != NO_RESULT)).sum(axis=1)
@@ -243,7 +242,7 @@ def _site_confounding(
 ) -> tuple[pd.DataFrame | None, CovariateResult | None]:
     if cohort.strata is None:
         return None, None
-    y = cohort.classes[cohort.codes]
+    y = cohort.y
     table = pd.DataFrame({"site": cohort.strata, "class": y, "subject": cohort.subjects})
     counts = table.groupby(["site", "class"])["subject"].nunique().unstack(fill_value=0)
     with warnings.catch_warnings(action="ignore"):  # they stay in the result's notes

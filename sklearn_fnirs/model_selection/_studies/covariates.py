@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn_fnirs._utils.validation import Floats, check_number
 from sklearn_fnirs.model_selection._engine.checkpoint import resolve_seed
 from sklearn_fnirs.model_selection._engine.cohort import read_cohort
-from sklearn_fnirs.model_selection._engine.design import max_statistic_pvalue, permutation_pvalue
 from sklearn_fnirs.model_selection._engine.folds import FoldMaker
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
+from sklearn_fnirs.model_selection._engine.stopping import Stopping
 from sklearn_fnirs.model_selection._engine.study import run_study
-from sklearn_fnirs.model_selection._studies.discriminant import Discriminants
+from sklearn_fnirs.model_selection._studies.discriminant import Discriminants, Regressions
 from sklearn_fnirs.preprocessing._covariates import read_covariates, refuse_numbers_as_text
 
 TOGETHER = "all together"
@@ -28,10 +28,10 @@ class CovariateResult:
     Attributes
     ----------
     score, pvalue : float
-        The balanced accuracy of all covariates together, and its p-value.
+        The balanced accuracy (for a score, R²) of all covariates together, and its p-value.
     table : DataFrame
-        ``balanced_accuracy``, ``pvalue`` and ``pvalue_corrected`` (family-wise, over the rows) for
-        all covariates together and then for each alone.
+        ``balanced_accuracy`` or ``r2``, ``pvalue`` and ``pvalue_corrected`` (family-wise, over the
+        rows) for all covariates together and then for each alone.
     predictive : tuple of str
         The covariates whose corrected p-value is at most ``alpha``. All of them, if they pass
         only together; empty if nothing passes.
@@ -62,10 +62,13 @@ def covariate_test(
     covariates: Any,
     y: ArrayLike,
     *,
+    numeric: bool = False,
     groups: ArrayLike | None = None,
     strata: ArrayLike | None = None,
     cv: Any = None,
-    n_permutations: int = 1000,
+    n_repeats: int | None = None,
+    n_permutations: int | str = 1000,
+    max_permutations: int = 1000,
     alpha: float = 0.05,
     n_jobs: int | None = None,
     random_state: Any = None,
@@ -83,8 +86,10 @@ def covariate_test(
         text or categories. A missing value counts as an average one.
     y : array-like of shape (n_samples,)
         The labels.
-    groups, cv, n_permutations, alpha, n_jobs, random_state, progress
-        As in :func:`permutation_test`.
+    numeric : bool, default=False
+        Whether ``y`` is a score. The model is then a ridge regression, and the measure R².
+    groups, cv, n_repeats, n_permutations, max_permutations, alpha, n_jobs, random_state, progress
+        As in :func:`permutation_test`, except that every repeat's predictions are scored.
     strata : array-like of shape (n_samples,), optional
         Permute within these. To test the site itself, make it a covariate and leave this out.
 
@@ -104,13 +109,14 @@ def covariate_test(
             f"The covariates have {sum(widths)} numbers and categories, and the limit is "
             f"{_MAX_COLUMNS}. Leave out {names[np.argmax(widths)]!r}, or make it numeric."
         )
-    cohort = read_cohort(np.hstack(blocks), y, groups, strata, None)
+    cohort = read_cohort(np.hstack(blocks), y, groups, strata, None, numeric=numeric)
+    stopping = Stopping.of(n_permutations, max_permutations)
     seed = resolve_seed(random_state, None)
     scores, _, null, design, notes = run_study(
         "covariate_test",
-        Discriminants(FoldMaker(cv, cohort, seed), widths),
+        (Regressions if numeric else Discriminants)(FoldMaker(cv, cohort, seed, n_repeats), widths),
         None,
-        n_permutations=n_permutations,
+        n_permutations=stopping,
         level=alpha,
         goal="a significant result",
         seed=seed,
@@ -118,14 +124,19 @@ def covariate_test(
         checkpoint=None,
         progress=progress,
     )
-    pvalue, corrected = permutation_pvalue(scores, null), max_statistic_pvalue(scores, null)
+    pvalue, best = stopping.pvalue(scores, null), np.fmax.reduce(null, axis=1, keepdims=True)
+    corrected = np.maximum(stopping.pvalue(scores, best), pvalue)
     together, *alone = corrected <= alpha
     predictive = [name for name, passes in zip(names, alone, strict=True) if passes]
     return CovariateResult(
         score=float(scores[0]),
         pvalue=float(pvalue[0]),
         table=pd.DataFrame(
-            {"balanced_accuracy": scores, "pvalue": pvalue, "pvalue_corrected": corrected},
+            {
+                "r2" if numeric else "balanced_accuracy": scores,
+                "pvalue": pvalue,
+                "pvalue_corrected": corrected,
+            },
             index=pd.Index([TOGETHER, *names], name="covariate"),
         ),
         predictive=tuple(predictive or (names if together else ())),

@@ -1,4 +1,4 @@
-"""The analysis behind the covariate test, which has few columns and so a closed form."""
+"""The analyses behind the covariate test, which has few columns and so a closed form."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from scipy.sparse import csc_array, csr_array
 
 from sklearn_fnirs._utils.validation import Floats, Indices
 from sklearn_fnirs.metrics._measures import divide
+from sklearn_fnirs.metrics._scores import score_measures
 from sklearn_fnirs.model_selection._engine.folds import FoldMaker
 from sklearn_fnirs.model_selection._split import LeavePairOut, assign_pairs
 
@@ -33,7 +34,7 @@ class Discriminants:
         self.all_products = self.products.sum(axis=0)
 
     def observe(self) -> tuple[Floats, None]:
-        """Return each model's balanced accuracy for the true labels."""
+        """Return each model's score for the true labels."""
         return self.statistic(self.cohort.codes), None
 
     def statistic(self, codes: Indices) -> Floats:
@@ -55,17 +56,21 @@ class Discriminants:
         totals = by_class.sum(axis=0) - lost.reshape(len(lost), n_classes, -1)
         sizes, sums = totals[..., :1], totals[..., 1:]
         means = sums / np.maximum(sizes, 1)  # (fold, class, column)
-        products = (self.all_products - left_out @ self.products).reshape(len(lost), X.shape[1], -1)
-        scatter = self.couplings * (products - sums.mT @ means) + np.eye(X.shape[1])
+        scatter = self._scatter(left_out, sums.mT @ means)
         slopes = np.linalg.solve(scatter, means.mT[None]).mT * sizes.sum(axis=1, keepdims=True)
         together, alone = (X[rows, None] - means[fold_of] / 2) * slopes[:, fold_of]
         logits = np.concatenate([together.sum(axis=2, keepdims=True), alone @ self.owners], axis=2)
         return rows, np.where(sizes[fold_of] > 0, logits, -np.inf)
 
+    def _scatter(self, left_out: Any, of_means: Floats) -> Floats:
+        """Return each fold's scatter about its means with a ridge, coupled and uncoupled."""
+        products = (self.all_products - left_out @ self.products).reshape(of_means.shape)
+        return self.couplings * (products - of_means) + np.eye(of_means.shape[1])
+
     def _held_out(self, codes: Indices) -> tuple[Indices, Indices, Any]:
         """Return the test rows, the fold of each, and which rows each fold does not train on."""
         cv, n = self.folds.cv, len(codes)
-        if type(cv) is LeavePairOut and cv.random_state is None:
+        if type(cv) is LeavePairOut and cv.random_state is None and not self.folds.orders:
             # Listing the training rows of every pair would take time quadratic in the cohort.
             fold_of = assign_pairs(codes, self.cohort.subjects, None)
             return np.arange(n), fold_of, csc_array((np.ones(n), fold_of, np.arange(n + 1)))
@@ -73,3 +78,23 @@ class Discriminants:
         left_out = csr_array([1.0 - np.bincount(train, minlength=n) for train in trains])
         fold_of = np.arange(len(tests)).repeat([len(test) for test in tests])
         return np.concatenate(tests), fold_of, left_out
+
+
+class Regressions(Discriminants):
+    """The same for a score: ridge regressions, measured by R²."""
+
+    def statistic(self, codes: Indices) -> Floats:
+        """Return each model's R² for a labelling."""
+        X, y = self.cohort.X, self.cohort.target(codes)
+        rows, fold_of, left_out = self._held_out(codes)
+        plain, scored = (
+            each.sum(axis=0) - left_out @ each
+            for each in (self.with_ones, self.with_ones * y[:, None])
+        )
+        sums, means, level = plain[:, 1:], plain[:, 1:] / plain[:, :1], scored[:, :1] / plain[:, :1]
+        scatter = self._scatter(left_out, sums[:, :, None] * means[:, None])
+        slopes = np.linalg.solve(scatter, (scored[:, 1:] - level * sums)[None, :, :, None])[..., 0]
+        together, alone = (X[rows] - means[fold_of]) * slopes[:, fold_of]
+        predicted = level[fold_of] + np.column_stack([together.sum(axis=1), alone @ self.owners])
+        weights = np.ones((len(rows), 1))
+        return score_measures(y[rows, None], predicted, level[fold_of], weights)["r2"]

@@ -29,16 +29,18 @@ def test_on_noise_only_the_honest_score_is_at_chance():
 
 
 def test_rows_equal_the_mistakes_made_by_hand():
+    classifier = GaussianNB(priors=[0.5, 0.5])
+
     def score(model, data):
         return balanced_accuracy_score(Y, cross_val_predict(model, data, Y, cv=StratifiedKFold(4)))
 
     def pipeline(k):
-        return make_pipeline(SelectKBest(k=k), GaussianNB())
+        return make_pipeline(SelectKBest(k=k), classifier)
 
     audit = bias_audit(pipeline(5), X, Y, cv=4, param_grid={"selectkbest__k": [1, 20, 80]})
     assert audit.honest == pytest.approx(score(pipeline(5), X))
     selected = SelectKBest(k=5).fit_transform(X, Y)
-    assert audit.selection_outside == pytest.approx(score(GaussianNB(), selected))
+    assert audit.selection_outside == pytest.approx(score(classifier, selected))
     assert audit.tuned_on_test == pytest.approx(max(score(pipeline(k), X) for k in (1, 5, 20, 80)))
     assert np.isnan(audit.subjects_split)
     calls = cross_val_predict(pipeline(5), X, Y, cv=4)

@@ -40,10 +40,12 @@ def test_each_null_score_is_a_whole_new_cross_validation():
     result = permutation_test(model, X, Y, n_permutations=3, alpha=0.25, random_state=4)
     design = PermutationDesign(read_cohort(X, Y, None, None, None))
     labellings = [Y, *(result.classes[design.draw(4, index)] for index in range(3))]
-    score, *null = (
-        metrics.balanced_accuracy_score(y, cross_val_predict(model, X, y, cv=LeavePairOut()))
-        for y in labellings
-    )
+
+    def balanced_accuracy(y):
+        proba = cross_val_predict(model, X, y, cv=LeavePairOut(), method="predict_proba")
+        return metrics.balanced_accuracy_score(y == "case", proba[:, 0] > 1 / 3)
+
+    score, *null = map(balanced_accuracy, labellings)
     np.testing.assert_allclose([result.score, *result.null_scores], [score, *null])
     assert result.pvalue == (1 + sum(value >= score for value in null)) / 4
     assert result.to_frame().loc[0, "pvalue"] == result.pvalue
@@ -93,13 +95,13 @@ def test_proba_is_that_of_the_positive_class(pos_label, column):
         (AdaBoostClassifier(n_estimators=2, random_state=0), X),
         (SVC(kernel="precomputed"), X @ X.T),
         (
-            make_pipeline(make_column_transformer(("passthrough", ["b"])), GaussianNB()),
+            make_pipeline(make_column_transformer(("passthrough", ["b"])), RidgeClassifier()),
             pd.DataFrame(X, columns=list("abcdef")),
         ),
     ],
     ids=["threshold", "no proba", "labels only", "no routing", "kernel", "frame"],
 )
-def test_any_classifier_is_judged_by_its_own_calls(model, data):
+def test_a_classifier_of_unknown_prior_is_judged_by_its_own_calls(model, data):
     expected = cross_val_predict(model, data, Y, cv=LeavePairOut())
     result = validate(model, data, groups=np.arange(30))
     np.testing.assert_array_equal(result.y_pred, expected)
@@ -130,8 +132,9 @@ def test_repeated_folds_average_each_samples_probability():
 
 def test_leave_one_site_out_and_results_per_site():
     sites = np.where((np.arange(30) > 23) & (Y == "control"), "c", np.tile(["a", "b"], 15))
-    result = validate(GaussianNB(), strata=sites, cv="leave-one-site-out")
-    expected = cross_val_predict(GaussianNB(), X, Y, groups=sites, cv=LeaveOneGroupOut())
+    model = GaussianNB(priors=[0.5, 0.5])
+    result = validate(model, strata=sites, cv="leave-one-site-out")
+    expected = cross_val_predict(model, X, Y, groups=sites, cv=LeaveOneGroupOut())
     np.testing.assert_array_equal(result.y_pred, expected)
     table, here = result.per_site(), sites == "a"
     score = metrics.balanced_accuracy_score(Y[here], expected[here])
