@@ -3,10 +3,21 @@
 import numpy as np
 
 from sklearn_fnirs._utils.validation import Floats, Indices
-from sklearn_fnirs.metrics._measures import FROM_PROBABILITIES, weighted_measures
+from sklearn_fnirs.metrics._measures import weighted_measures
 
 N_DRAWS = 4000
 _CELLS_AT_ONCE = 2_000_000
+# In cross-validation each pair of subjects meets twice, as test and training case and the other
+# way round. Where the model has learned only noise, that doubles the variance.
+MOST_INFLATION = 2.0
+
+
+def variance_inflation(skill: float) -> float:
+    """Return how much cross-validation multiplies a variance: the less, the more is explained.
+
+    ``skill`` is 0 at chance and 1 without error: a correlation, or Youden's index.
+    """
+    return MOST_INFLATION - skill**2 if skill > 0 else MOST_INFLATION
 
 
 def bootstrap_intervals(
@@ -17,15 +28,15 @@ def bootstrap_intervals(
     prior: Floats,
     *,
     confidence: float,
-    cross_validated: bool,
+    inflation: float,
 ) -> dict[str, Floats]:
     """Return the lower and upper limit of every measure, along the first axis.
 
     The limits of a measure that is undefined mean nothing.
 
     All rows of a subject share one gamma-distributed weight. Each class also gets half an
-    imaginary subject who is called right and half a one who is called wrong, which makes the
-    interval of a single rate Jeffreys' and keeps it from collapsing at 0% and 100%.
+    imaginary subject who is called right and half a one who is called wrong, which as in
+    Jeffreys' interval keeps a rate's from collapsing at 0% and 100%.
     """
     n_classes = len(prior)
     subjects = np.unique(subjects, return_inverse=True)[1]
@@ -40,9 +51,7 @@ def bootstrap_intervals(
     if proba is not None:
         proba = np.concatenate([proba, proba[proba.argmax(axis=0)], proba[proba.argmin(axis=0)]])
 
-    # In cross-validation each pair of subjects meets twice, as test and training case and the
-    # other way round. That doubles the variance at worst, so a subject counts as half.
-    shape = np.repeat([0.5 if cross_validated else 1.0, 0.5], [n_subjects, 2 * n_classes])
+    shape = np.repeat([1 / inflation, 0.5], [n_subjects, 2 * n_classes])
     rng = np.random.default_rng(0)  # the same data always give the same interval
     n_draws = N_DRAWS if len(truth) <= 2000 else N_DRAWS // 4
     step = min(n_draws, max(1, _CELLS_AT_ONCE // len(truth)))
@@ -52,11 +61,9 @@ def bootstrap_intervals(
         draws.append(weighted_measures(truth, calls, proba, weights, prior))
         weights[:, -2 * n_classes :] = 0
         plain.append(weighted_measures(truth, calls, proba, weights, prior))
-    limits = {name: _limits(draws, name, confidence) for name in draws[0]}
-    # A confident miss weighs heavily in these, so imaginary ones may widen but never move them.
-    for name in FROM_PROBABILITIES:
-        limits[name] = np.sort([*limits[name], *_limits(plain, name, confidence)])[[0, -1]]
-    return limits
+    # Near 100% an imaginary miss outweighs the real ones, so it may widen but never move a limit.
+    both = {name: [_limits(each, name, confidence) for each in (draws, plain)] for name in draws[0]}
+    return {name: np.sort(np.concatenate(each), axis=0)[[0, -1]] for name, each in both.items()}
 
 
 def _limits(draws: list[dict[str, Floats]], name: str, confidence: float) -> Floats:

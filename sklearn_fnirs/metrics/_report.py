@@ -1,6 +1,7 @@
 """The diagnostic report."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,65 @@ from sklearn_fnirs._utils.validation import (
     Floats,
     Indices,
     check_number,
+    check_option,
     encode_subjects,
     positive_index,
 )
 from sklearn_fnirs.metrics._inputs import read_predictions
-from sklearn_fnirs.metrics._intervals import bootstrap_intervals
+from sklearn_fnirs.metrics._intervals import bootstrap_intervals, variance_inflation
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DiagnosticReport:
+class Estimates:
+    """Measures with intervals, as every report holds them."""
+
+    estimates: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+    _: KW_ONLY
+    n_subjects: int
+    confidence: float | None
+    cross_validated: bool
+
+    def __getitem__(self, measure: str) -> float:
+        return self.estimates[measure]
+
+    def __getattr__(self, measure: str) -> float:
+        if measure not in vars(self).get("estimates", ()):
+            raise AttributeError(f"This report has no {measure!r}.")
+        return self.estimates[measure]
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per measure, with the columns ``estimate``, ``lower`` and ``upper``."""
+        rows = [(value, *self.intervals[name]) for name, value in self.estimates.items()]
+        index = pd.Index(self.estimates, name="measure")
+        return pd.DataFrame(rows, index=index, columns=["estimate", "lower", "upper"])
+
+    def subjects_needed(self, measure: str, margin: float) -> int | None:
+        """Return how many subjects would give ``measure`` an interval of plus or minus ``margin``.
+
+        This assumes the same design, the same mix of subjects and a model that gets no better. The
+        result is None where the measure has no interval.
+        """
+        check_option("measure", measure, self.intervals)
+        check_number("margin", margin, 1e-9)
+        lower, upper = self.intervals[measure]
+        needed = self.n_subjects * ((upper - lower) / 2 / margin) ** 2
+        return int(np.ceil(needed)) if np.isfinite(needed) else None
+
+    def _notes(self, n_no_result: int) -> Iterator[str]:
+        if self.confidence:
+            source = "cross-validated predictions" if self.cross_validated else "a separate cohort"
+            yield f"{100 * self.confidence:g}% intervals for {source}"
+        if n_no_result:
+            yield f"No result for {n_no_result} samples, which are left out"
+
+    def _table(self) -> str:
+        return self.to_frame().rename_axis(None).to_string(float_format="{:.3f}".format)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DiagnosticReport(Estimates):
     """What :func:`diagnostic_report` returns.
 
     Each measure is also an attribute and a key: ``report.ppv`` or ``report["ppv"]``.
@@ -50,41 +100,17 @@ class DiagnosticReport:
         Whether the intervals allow for overlapping training sets.
     """
 
-    estimates: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
     confusion_matrix: pd.DataFrame
     n_no_result: pd.Series
     pos_label: Any
     prevalence: float
-    n_subjects: int
-    confidence: float | None
-    cross_validated: bool
-
-    def __getitem__(self, measure: str) -> float:
-        return self.estimates[measure]
-
-    def __getattr__(self, measure: str) -> float:
-        if measure not in vars(self).get("estimates", ()):
-            raise AttributeError(f"This report has no {measure!r}.")
-        return self.estimates[measure]
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a row per measure, with the columns ``estimate``, ``lower`` and ``upper``."""
-        rows = [(value, *self.intervals[name]) for name, value in self.estimates.items()]
-        index = pd.Index(self.estimates, name="measure")
-        return pd.DataFrame(rows, index=index, columns=["estimate", "lower", "upper"])
 
     def __repr__(self) -> str:
         lines = [f"Diagnostic report on {self.n_subjects} subjects"]
         if self.pos_label is not None:
             lines.append(f"Positive class {self.pos_label!r}, prevalence {self.prevalence:.1%}")
-        if self.confidence:
-            source = "cross-validated predictions" if self.cross_validated else "a separate cohort"
-            lines.append(f"{100 * self.confidence:g}% intervals for {source}")
-        if self.n_no_result.any():
-            lines.append(f"No result for {self.n_no_result.sum()} samples, which are left out")
-        table = self.to_frame().rename_axis(None).to_string(float_format="{:.3f}".format)
-        return "\n".join([*lines, self.confusion_matrix.to_string(), table])
+        lines += self._notes(self.n_no_result.sum())
+        return "\n".join([*lines, self.confusion_matrix.to_string(), self._table()])
 
 
 def diagnostic_report(
@@ -174,6 +200,7 @@ def diagnostic_report(
     estimates = {name: float(value[0]) for name, value in _by_name(values, classes).items()}
     intervals = dict.fromkeys(estimates, (np.nan, np.nan))
     if confidence is not None:
+        skill = (len(prior) * estimates["balanced_accuracy"] - 1) / (len(prior) - 1)
         limits = bootstrap_intervals(
             truth,
             calls,
@@ -181,7 +208,7 @@ def diagnostic_report(
             subjects,
             prior,
             confidence=confidence,
-            cross_validated=cross_validated,
+            inflation=variance_inflation(skill) if cross_validated else 1.0,
         )
         for name, (lower, upper) in _by_name(limits, classes).items():
             if not np.isnan(estimate := estimates[name]):

@@ -74,7 +74,7 @@ def test_no_result_is_not_a_negative(given):
     assert report.n_no_result.tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("cross_validated", "worth"), [(False, 1), (True, 0.5)])
+@pytest.mark.parametrize(("cross_validated", "worth"), [(False, 1), (True, 1 / (2 - 0.75**2))])
 def test_interval_of_a_rate_is_jeffreys(cross_validated, worth):
     y, calls = np.repeat([1, 0], 40), np.repeat([1, 0], [30, 50])
     report = diagnostic_report(y, calls, cross_validated=cross_validated)
