@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 from scipy.stats import binomtest, mannwhitneyu
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from sklearn_fnirs import PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.metrics import diagnostic_report
@@ -76,8 +76,29 @@ class NearestMeanRoute:
         return np.stack([1 - proba, proba], axis=2)
 
 
+class RidgeRoute:
+    """Ridge regression for all folds at once, checked in the same way."""
+
+    releases_gil = True
+
+    def __init__(self, estimator, cohort, *, per_channel):
+        self.X = np.column_stack([np.ones(len(cohort.X)), cohort.X])
+        self.penalty = np.diag([0] + [estimator.alpha] * cohort.X.shape[1])
+        folds = [(np.arange(2, len(self.X)), np.arange(2))]
+        expected = GenericRoute(estimator, cohort, per_channel=False).predict_folds(cohort.y, folds)
+        assert np.allclose(self.predict_folds(cohort.y, folds), expected.scores)
+
+    def predict_folds(self, y, folds, models=None):
+        X = self.X
+        predicted = [
+            X[test] @ np.linalg.solve(X[train].T @ X[train] + self.penalty, y[train] @ X[train])
+            for train, test in folds
+        ]
+        return np.concatenate(predicted)[:, None, None]
+
+
 def route_for(estimator, cohort, *, per_channel):
-    choose = NearestMeanRoute if isinstance(estimator, NearestMean) else choose_route
+    choose = {NearestMean: NearestMeanRoute, Ridge: RidgeRoute}.get(type(estimator), choose_route)
     return choose(estimator, cohort, per_channel=per_channel)
 
 
@@ -125,6 +146,83 @@ def permutations():
     rates(1000, simulate)
 
 
+def small_studies():
+    def simulate(rng, seed):
+        X, y = rng.normal(size=(37, 10)), np.arange(37) < 9
+        options = {"n_repeats": 3, "n_permutations": 39, "random_state": seed}
+        repeated = permutation_test(NearestMean(), X, y, **options)
+        options.update(n_repeats=None, cv=5)
+        cut = permutation_test(TemporalGPC(), X, y, **options)
+        return {
+            "9 + 28 subjects, pairs dealt three times": repeated.pvalue <= 0.05,
+            "9 + 28 subjects, cut at the training prior": cut.pvalue <= 0.05,
+        }
+
+    rates(1000, simulate)
+
+
+def scores():
+    def simulate(rng, seed):
+        def rejects(X, y, **options):
+            options.update(cv=5, n_permutations=39, random_state=seed)
+            return permutation_test(Ridge(10), X, y, **options).pvalue <= 0.05
+
+        X, site, subjects = cohort(rng, 20, rows=2)
+        y = rng.poisson(rng.gamma(2, 5, 40))[subjects]  # skewed and tied, like a symptom scale
+        return {
+            "a score, 40 subjects, 2 rows each, R²": rejects(X, y, groups=subjects),
+            "the same with a site effect on both, correlation": rejects(
+                X + site[:, None],
+                y + 10 * site,
+                groups=subjects,
+                strata=site,
+                scoring="correlation",
+            ),
+        }
+
+    rates(1000, simulate)
+
+
+def stopping(n_cohorts=300):
+    """Give the same cohorts and permutations to a test that stops early and to a whole one."""
+    print("| test | effect | stopping early | all permutations | permutations run |")
+    for effect in (0, 1.3):
+        rows = []
+        for seed in range(3 * n_cohorts):
+            X, y, _ = cohort(np.random.default_rng([8, seed]), 20, effect=effect)
+            early, whole = _early_and_whole(permutation_test, X, y, seed)
+            rows.append([early.pvalue <= 0.05, whole.pvalue <= 0.05, len(early.null_scores) / 1000])
+        _print_means("`permutation_test`, p ≤ 0.05", effect, rows)
+    for effect in (0, 0.6):
+        real, found, false = np.arange(24) < (4 if effect else 0), [], []
+        for seed in range(n_cohorts):
+            rng, y = np.random.default_rng([9, seed]), np.arange(60) % 2
+            shared = np.repeat(rng.normal(size=(60, 6, 5)), 4, axis=1)
+            X = np.sqrt(0.6) * shared + np.sqrt(0.4) * rng.normal(size=(60, 24, 5))
+            X[:, real] += effect * y[:, None, None]
+            both = _early_and_whole(channel_accuracy_map, X, y, seed)
+            run = both[0].n_permutations / 1000
+            shares = [
+                each.significant[~real].sum() / max(each.significant.sum(), 1) for each in both
+            ]
+            false.append([*shares, run[~real].mean()])
+            if effect:
+                found.append([*(each.significant[real].mean() for each in both), run[real].mean()])
+        _print_means("map, false discovery rate", effect, false)
+        if effect:
+            _print_means("map, real channels found", effect, found)
+
+
+def _early_and_whole(study, X, y, seed):
+    return [study(NearestMean(), X, y, n_permutations=n, random_state=seed) for n in ("auto", 1000)]
+
+
+def _print_means(name, effect, rows):
+    print(
+        f"| {name} | {effect} |", " | ".join(f"{mean:.1%}" for mean in np.mean(rows, axis=0)), "|"
+    )
+
+
 def missing():
     def simulate(rng, seed):
         X, y, _ = cohort(rng, 24)
@@ -152,6 +250,7 @@ def maps():
         options.update(n_permutations=N_PERMUTATIONS, correction="max")
         best = channel_accuracy_map(NearestMean(), X, y, **options)
         even = channel_accuracy_map(NearestMean(), X + 0.5 * y[:, None, None], y, **options)
+        clusters = fdr.compare_regions({start: range(start, start + 4) for start in (0, 4, 8)})
         ranks = mannwhitneyu(fdr.accuracy[region], fdr.accuracy[~region], alternative="greater")
         return {
             "map, any channel after FDR": fdr.significant.any(),
@@ -159,6 +258,7 @@ def maps():
             "region against the rest": fdr.compare_region(region).pvalue <= 0.05,
             "the same, with an equal effect in all channels": even.compare_region(region).pvalue
             <= 0.05,
+            "any of three regions, corrected": clusters["pvalue_corrected"].min() <= 0.05,
             "region by a rank-sum test (a mistake)": ranks.pvalue <= 0.05,
         }
 
@@ -234,7 +334,18 @@ def operating_point():
 
 
 if __name__ == "__main__":
-    parts = [permutations, missing, maps, prevalence, covariates, coverage, operating_point]
+    parts = [
+        permutations,
+        small_studies,
+        scores,
+        missing,
+        maps,
+        stopping,
+        prevalence,
+        covariates,
+        coverage,
+        operating_point,
+    ]
     parts = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

@@ -91,7 +91,8 @@ class Checkpoint:
             return
         # Digests cannot see inside a user's function or a new release, but the results can.
         self.compare(stored["observed"], observed)
-        self.vouched = _agree(stored.get("witness", ()), self.witness)
+        telling = np.abs(numbers - numbers.round()).max() > 0.01  # any model can be certain
+        self.vouched = telling and _agree(stored.get("witness", ()), self.witness)
         values[stored["indices"]], known[stored["indices"]] = stored["values"], True
         if (rows := stored.get("partial_indices")) is not None:
             values[rows], known[rows] = stored["partial_values"], stored["partial_known"]

@@ -111,7 +111,7 @@ def permutations_for_fdr(n_tests: int, alpha: float) -> int:
 
 def reaches(observed: Floats, null: Floats) -> Flags:
     """Say which null scores reach ``observed``. An undefined one does, so it fakes nothing."""
-    return ~(null < observed - _TIE)
+    return ~(null < observed - _TIE * np.abs(observed))
 
 
 def permutation_pvalue(observed: Floats, null: Floats) -> Floats:

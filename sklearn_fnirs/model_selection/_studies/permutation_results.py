@@ -8,7 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from sklearn_fnirs._utils.validation import Floats, Indices, encode_names
-from sklearn_fnirs.metrics import DiagnosticReport, diagnostic_report
+from sklearn_fnirs.metrics import (
+    DiagnosticReport,
+    RegressionReport,
+    diagnostic_report,
+    regression_report,
+)
 from sklearn_fnirs.metrics._scores import score_measures
 
 
@@ -244,6 +249,23 @@ class RegressionResult(_Test):
     def mae(self) -> float:
         """The mean absolute error."""
         return self._measure("mae")
+
+    def report(self, *, confidence: float | None = 0.95) -> RegressionReport:
+        """Return the error, R² and correlation of the out-of-fold predictions, with intervals.
+
+        Parameters
+        ----------
+        confidence : float or None, default=0.95
+            The level of the intervals. None skips them.
+        """
+        return regression_report(
+            self.y_true,
+            self.y_pred,
+            std=None if np.isnan(self.std).all() else self.std,
+            train_mean=self.train_mean,
+            groups=self.subjects,
+            confidence=confidence,
+        )
 
     def _remarks(self) -> list[str]:
         return [f"R² = {self.r2:.3f}, correlation = {self.correlation:.3f}, MAE = {self.mae:.3g}"]

@@ -71,6 +71,36 @@ def test_format_version_1_still_resumes(tmp_path):
     np.testing.assert_allclose(resumed.null_scores, study().null_scores)
 
 
+def test_an_old_checkpoint_with_other_numbers_is_refused_although_its_score_agrees(tmp_path):
+    with np.load(FIXTURE) as archive:
+        arrays = dict(archive)
+    arrays["values"][-1] += 0.05
+    np.savez(path := tmp_path / "old.npz", **arrays)
+    content = path.read_bytes()
+    with pytest.raises(_checkpoint.OutdatedCheckpoint, match="cannot be mixed"):
+        study(checkpoint=path)
+    assert path.read_bytes() == content
+
+
+def test_a_changed_model_is_refused_although_its_accuracy_agrees(path):
+    def model(column):
+        return make_pipeline(FunctionTransformer(lambda X: X[:, :, column]), GaussianNB())
+
+    obvious = X + 30 * Y[:, None, None]
+    assert study(estimator=model(1), X=obvious).score == 1
+    assert study(estimator=model(0), X=obvious, checkpoint=path).score == 1
+    with pytest.raises(_checkpoint.OutdatedCheckpoint):
+        study(estimator=model(1), X=obvious, checkpoint=path)
+
+
+def test_a_finished_checkpoint_costs_one_cross_validation(path, monkeypatch):
+    study(checkpoint=path)
+    fits, fit = [], GaussianNB.predict
+    monkeypatch.setattr(GaussianNB, "predict", lambda *given: fits.append(0) or fit(*given))
+    study(checkpoint=path)
+    assert len(fits) == 2
+
+
 @pytest.mark.parametrize(
     "change",
     [

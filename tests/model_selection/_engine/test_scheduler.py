@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import ExtraTreeClassifier
 
 from sklearn_fnirs.model_selection import permutation_test
+from sklearn_fnirs.model_selection._engine.interrupt import raise_if_stopped
 from sklearn_fnirs.model_selection._engine.scheduler import run_tasks
 
 Y = np.arange(30) % 2
@@ -91,6 +93,32 @@ def test_a_killed_study_resumes(tmp_path):
     np.testing.assert_array_equal(resumed.null_scores, expected.null_scores)
 
 
+def test_threads_leave_a_long_task_when_the_study_is_interrupted():
+    begun, ended = threading.Event(), []
+
+    def task(index):
+        if index == 0:
+            begun.wait(30)
+            return np.zeros(2)
+        begun.set()
+        try:
+            for _ in range(3000):
+                raise_if_stopped()
+                time.sleep(0.01)
+        except BaseException:
+            ended.append(index)
+            raise
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    options = {"title": "", "prefer_threads": True, "n_jobs": 2, "checkpoint": None}
+    with pytest.raises(KeyboardInterrupt):
+        run_tasks(task, 2, np.zeros(2), progress=interrupt, **options)
+    assert ended == [1]
+    raise_if_stopped()  # the next study is not stopped too
+
+
 @pytest.fixture(scope="module")
 def client():
     distributed = pytest.importorskip("distributed")
@@ -117,6 +145,13 @@ def test_dask_workers_each_get_the_data_once(client):
 
     copies = np.unique(run(Task(), 40), axis=0)
     assert sorted(copies[:, 0]) == sorted(client.run(os.getpid).values())
+
+
+def test_early_stopping_on_dask_gives_the_local_result(client):
+    with parallel_config(backend="dask"):
+        scores = random_study(n_permutations="auto")
+    assert len(scores) < 1000
+    np.testing.assert_array_equal(scores, random_study(n_permutations="auto"))
 
 
 def test_an_error_on_a_dask_worker_reaches_the_caller(client):
