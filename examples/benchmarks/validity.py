@@ -183,12 +183,12 @@ def scores():
     rates(1000, simulate)
 
 
-def stopping(n_cohorts=300):
+def stopping(n_cohorts=200):
     """Give the same cohorts and permutations to a test that stops early and to a whole one."""
     print("| test | effect | stopping early | all permutations | permutations run |")
     for effect in (0, 1.3):
         rows = []
-        for seed in range(3 * n_cohorts):
+        for seed in range(2 * n_cohorts):
             X, y, _ = cohort(np.random.default_rng([8, seed]), 20, effect=effect)
             early, whole = _early_and_whole(permutation_test, X, y, seed)
             rows.append([early.pvalue <= 0.05, whole.pvalue <= 0.05, len(early.null_scores) / 1000])

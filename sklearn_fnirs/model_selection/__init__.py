@@ -4,7 +4,6 @@ from sklearn_fnirs.model_selection._operating_point import OperatingPointClassif
 from sklearn_fnirs.model_selection._split import LeavePairOut
 from sklearn_fnirs.model_selection._studies.accuracy_map import (
     AccuracyMap,
-    RegionComparison,
     channel_accuracy_map,
 )
 from sklearn_fnirs.model_selection._studies.bias_audit import BiasAudit, bias_audit
@@ -22,6 +21,7 @@ from sklearn_fnirs.model_selection._studies.pursuit_studies import (
     pursuit_sites,
 )
 from sklearn_fnirs.model_selection._studies.pursuit_sweep import pursuit_sweep
+from sklearn_fnirs.model_selection._studies.regions import RegionComparison
 
 __all__ = [
     "AccuracyMap",

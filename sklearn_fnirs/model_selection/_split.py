@@ -88,9 +88,8 @@ class ScoreKFold(BaseCrossValidator):
         means = np.bincount(subjects, y) / np.bincount(subjects)
         # Each run of neighbours in the ranking gives one subject to every fold.
         runs = means.argsort(kind="stable").argsort() // self.n_splits
-        fold_of = runs.argsort(kind="stable").argsort()[subjects] % self.n_splits
-        tested = fold_of == np.arange(self.n_splits)[:, None]
-        yield from folds_from_masks(~tested, tested)
+        turns = runs.argsort(kind="stable").argsort()
+        yield from folds_from_numbers(turns[subjects] % self.n_splits)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds."""
@@ -114,8 +113,12 @@ def subject_labels(codes: Indices, subjects: Indices) -> Indices:
 
 def pair_folds(codes: Indices, subjects: Indices, random_state: Any = None) -> Folds:
     """Return the folds of ``LeavePairOut`` for labels and subjects given as indices."""
-    fold_of = assign_pairs(codes, subjects, random_state)
-    tested = fold_of == np.arange(fold_of.max() + 1)[:, None]
+    return folds_from_numbers(assign_pairs(codes, subjects, random_state))
+
+
+def folds_from_numbers(fold_of: Indices) -> Folds:
+    """Turn the number of the fold that tests each sample into pairs of indices."""
+    tested = fold_of == np.flatnonzero(np.bincount(fold_of))[:, None]
     return folds_from_masks(~tested, tested)
 
 

@@ -16,6 +16,7 @@ from sklearn_fnirs.model_selection._split import (
     Folds,
     LeavePairOut,
     ScoreKFold,
+    folds_from_numbers,
     pair_folds,
     subject_labels,
 )
@@ -66,8 +67,11 @@ class FoldMaker:
         if type(self.cv) is LeavePairOut:
             return pair_folds(codes, turns)
         rows = turns.argsort(kind="stable")
+        fold_of = np.empty_like(rows)
         splits = self.cv.split(rows, self.cohort.target(codes)[rows], turns[rows])
-        return [(np.sort(rows[train]), np.sort(rows[test])) for train, test in splits if len(test)]
+        for fold, (_, test) in enumerate(splits):
+            fold_of[rows[test]] = fold
+        return folds_from_numbers(fold_of)
 
     def _check(self, folds: Folds) -> None:
         codes, subjects = self.cohort.codes, self.cohort.subjects

@@ -17,12 +17,11 @@ from sklearn_fnirs._utils.validation import (
     check_number,
     check_option,
 )
-from sklearn_fnirs.metrics._measures import NO_RESULT, divide
+from sklearn_fnirs.metrics._measures import NO_RESULT
 from sklearn_fnirs.model_selection._engine.checkpoint import CheckpointPath, resolve_seed
 from sklearn_fnirs.model_selection._engine.cohort import as_epochs, read_cohort
 from sklearn_fnirs.model_selection._engine.design import (
     max_statistic_pvalue,
-    permutation_pvalue,
     permutations_for_fdr,
     unevenly_missing,
 )
@@ -38,40 +37,11 @@ from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
 from sklearn_fnirs.model_selection._engine.scoring import pooled_scorer
 from sklearn_fnirs.model_selection._engine.stopping import FEWEST, Stopping
 from sklearn_fnirs.model_selection._engine.study import CrossValidation, run_study
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class RegionComparison:
-    """What :meth:`AccuracyMap.compare_region` returns.
-
-    Attributes
-    ----------
-    median_inside, median_outside : float
-        The median accuracy of the region's channels and of the others.
-    difference : float
-        The first minus the second.
-    null_differences : ndarray of shape (n_permutations,)
-        The same difference for each permutation that all channels share.
-    pvalue : float
-        One-sided, for a region that does better than the other channels.
-    """
-
-    median_inside: float
-    median_outside: float
-    difference: float
-    null_differences: Floats
-    pvalue: float
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the comparison as one row."""
-        names = ("median_inside", "median_outside", "difference", "pvalue")
-        return pd.DataFrame([{name: getattr(self, name) for name in names}])
-
-    def __repr__(self) -> str:
-        return (
-            f"Median accuracy {self.median_inside:.3f} in the region and "
-            f"{self.median_outside:.3f} outside, p = {self.pvalue:.3g}"
-        )
+from sklearn_fnirs.model_selection._studies.regions import (
+    RegionComparison,
+    compare_region,
+    compare_regions,
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -147,35 +117,8 @@ class AccuracyMap:
         channels : array-like
             The region: channel names, a mask, or positions from 0 unless the names are numbers.
         """
-        region = np.atleast_1d(channels)
-        positions = np.arange(len(self.accuracy))
-        if region.dtype == bool and region.shape == positions.shape:
-            inside = region
-        else:
-            numbered = np.asarray(self.ch_names).dtype.kind in "iu"
-            by_position = region.dtype.kind in "iu" and not numbered
-            known = positions.tolist() if by_position else self.ch_names
-            if region.dtype == bool or not set(region.tolist()) <= set(known):
-                raise ValueError(
-                    f"The region must be a mask of length {len(positions)}, positions from 0 or "
-                    f"names among {self.ch_names}, got {region.tolist()}."
-                )
-            inside = np.isin(known, region)
-        measured = ~np.isnan(self.accuracy)
-        if not (inside & measured).any() or not (~inside & measured).any():
-            raise ValueError("There must be channels with a result inside and outside the region.")
-        maps = pd.DataFrame(np.vstack([self.accuracy, self.null_accuracy[: self.n_shared]]))
-        within, outside = (
-            maps.loc[:, part].median(axis=1).to_numpy() for part in (inside, ~inside)
-        )
-        differences = within - outside
-        return RegionComparison(
-            float(within[0]),
-            float(outside[0]),
-            float(differences[0]),
-            differences[1:],
-            float(permutation_pvalue(differences[0], differences[1:])),
-        )
+        shared = self.null_accuracy[: self.n_shared]
+        return compare_region(self.accuracy, shared, self._mask(channels))
 
     def compare_regions(self, regions: Mapping[Any, ArrayLike]) -> pd.DataFrame:
         """Return :meth:`compare_region` for several regions, with a row for each.
@@ -188,15 +131,22 @@ class AccuracyMap:
         regions : dict
             The channels of each region, by its name.
         """
-        if not regions:
-            raise ValueError("regions is empty. Pass {name: channels} for each region.")
-        tests = [self.compare_region(channels) for channels in regions.values()]
-        table = pd.concat([test.to_frame() for test in tests])
-        differences = np.array([[test.difference, *test.null_differences] for test in tests]).T
-        # The true labelling enters the spread like any other, which keeps the test exact.
-        scaled = divide(differences - differences.mean(axis=0), differences.std(axis=0), 0)
-        table["pvalue_corrected"] = max_statistic_pvalue(scaled[0], scaled[1:])
-        return table.set_axis(pd.Index(list(regions), name="region"))
+        masks = {name: self._mask(channels) for name, channels in regions.items()}
+        return compare_regions(self.accuracy, self.null_accuracy[: self.n_shared], masks)
+
+    def _mask(self, channels: ArrayLike) -> NDArray[np.bool_]:
+        region, positions = np.atleast_1d(channels), np.arange(len(self.accuracy))
+        if region.dtype == bool and region.shape == positions.shape:
+            return region
+        numbered = np.asarray(self.ch_names).dtype.kind in "iu"
+        by_position = region.dtype.kind in "iu" and not numbered
+        known = positions.tolist() if by_position else self.ch_names
+        if region.dtype == bool or not set(region.tolist()) <= set(known):
+            raise ValueError(
+                f"The region must be a mask of length {len(positions)}, positions from 0 or "
+                f"names among {self.ch_names}, got {region.tolist()}."
+            )
+        return np.isin(known, region)
 
     def __repr__(self) -> str:
         heading = f"{self.scoring} of {len(self.accuracy)} channels"
