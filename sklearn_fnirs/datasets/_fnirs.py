@@ -34,10 +34,7 @@ class NbackCohort:
     def draw(
         cls, rng: np.random.Generator, n_patients: int, n_controls: int, effect_size: float
     ) -> "NbackCohort":
-        check_number("n_patients", n_patients, 0, integer=True)
-        check_number("n_controls", n_controls, 0 if n_patients else 1, integer=True)
-        check_number("effect_size", effect_size, 0)
-        labels = np.repeat(["patient", "control"], [n_patients, n_controls])
+        labels = draw_labels(n_patients, n_controls, effect_size)
         n, positions = len(labels), channel_positions(NBACK_PROBES)
         pattern = 0.15 + 0.35 * (blob(positions, 11, 0.035) + blob(positions, 32, 0.035))
         amplitude = pattern * rng.normal(1, 0.12, (n, 1)) + 0.07 * smooth_field(rng, n, positions)
@@ -56,6 +53,14 @@ class NbackCohort:
         return NBACK_LOADS[condition] * (
             self.amplitude[subject, :, None] * whole - self.deficit[subject, :, None] * late
         )
+
+
+def draw_labels(n_patients: int, n_controls: int, effect_size: float) -> Any:
+    """Check the arguments that every simulated cohort takes, and return its labels."""
+    check_number("n_patients", n_patients, 0, integer=True)
+    check_number("n_controls", n_controls, 0 if n_patients else 1, integer=True)
+    check_number("effect_size", effect_size, 0)
+    return np.repeat(["patient", "control"], [n_patients, n_controls])
 
 
 def subject_names(n_subjects: int) -> Any:
@@ -105,7 +110,7 @@ def make_nback(
     X = noise(rng, cohort.noise_level / np.sqrt(3), 44, times)  # the mean of three blocks
     for subject, epoch in enumerate(X):
         epoch += cohort.activity(subject, times, condition)
-    return _bunch(X, cohort.labels, subject_names(len(X)), NBACK_PROBES, NBACK_INFORMATIVE)
+    return bunch(X, cohort.labels, subject_names(len(X)), NBACK_PROBES, NBACK_INFORMATIVE)
 
 
 def make_checkerboard(
@@ -154,18 +159,25 @@ def make_checkerboard(
     shape = response(times, 2.0, rng.normal(0, 0.6, n_subjects))[subject]
     X = noise(rng, 0.4 * rng.lognormal(0, 0.2, n_subjects)[subject], 52, times)
     X += amplitude[:, :, None] * shape[:, None]
-    return _bunch(X, y, subject_names(n_subjects)[subject], ["3x11"], _VISUAL_CORTEX)
+    return bunch(X, y, subject_names(n_subjects)[subject], ["3x11"], _VISUAL_CORTEX)
 
 
-def _bunch(
-    X: Floats, y: Any, groups: Any, probes: Sequence[str], informative: Sequence[int]
+def bunch(
+    X: Floats,
+    y: Any,
+    groups: Any,
+    probes: Sequence[str],
+    informative: Sequence[int],
+    sfreq: float = SFREQ,
+    tmin: float = 0.0,
 ) -> Bunch:
+    """Return the fields that every simulation of fNIRS has."""
     return Bunch(
         X=X,
         y=y,
         groups=groups,
-        sfreq=SFREQ,
-        tmin=0.0,
+        sfreq=sfreq,
+        tmin=tmin,
         ch_names=[f"CH{number + 1}" for number in range(X.shape[1])],
         positions=channel_positions(probes),
         informative=np.array(informative),

@@ -58,3 +58,14 @@ def noise(rng: np.random.Generator, level: Floats, n_channels: int, times: Float
         sample += _SENSOR_NOISE * rng.standard_normal(sample.shape, dtype=np.float32)
         sample *= scale
     return signals
+
+
+def jolts(rng: np.random.Generator, per_minute: float, n_channels: int, times: Floats) -> Floats:
+    """Return artefacts of motion in µM: spikes in many channels, after which some stay shifted."""
+    artefacts = np.zeros((n_channels, len(times)))
+    for at in rng.uniform(0, times[-1], rng.poisson(per_minute * times[-1] / 60)):
+        spikes, shifts = rng.normal(0, [[3], [1]], (2, n_channels))
+        touched, shifted = rng.random(n_channels) < [[0.5], [0.2]]
+        artefacts += np.outer(spikes * touched, np.exp(-(((times - at) / 0.5) ** 2)))
+        artefacts += np.outer(shifts * shifted, (1 + np.tanh((times - at) / 0.3)) / 2)
+    return artefacts

@@ -1,8 +1,8 @@
 """From a roster to its study, with one subject's recordings in memory at a time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,36 +11,90 @@ from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import Recording, listing, pair_of
-from sklearn_fnirs.io._signals.marks import blocks_of
 from sklearn_fnirs.io._signals.notes import alignment_notes, block_notes
-from sklearn_fnirs.io._signals.signal import cut_epochs
-from sklearn_fnirs.io._signals.survey import survey
+from sklearn_fnirs.io._signals.plan import Outline
+from sklearn_fnirs.io._signals.rest import REST, SHORTEST_REST
+from sklearn_fnirs.io._signals.shelf import Shelf
+from sklearn_fnirs.io._signals.signal import clean, cut
+from sklearn_fnirs.io._signals.survey import place, survey
 from sklearn_fnirs.io._study import Study
-from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry, Roster, covariate_frame
+from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Roster, covariate_frame
 from sklearn_fnirs.preprocessing._time import observed_mean
 
 Progress = Callable[[int, int], None]
 
 
-def _average(entry: Entry, recipe: Recipe) -> tuple[dict[str, Floats], list[dict[str, Any]]]:
-    """Return an entry's mean epoch of each condition, and the record of its blocks."""
-    options, blocks = recipe.preprocessing, []
-    shape = (len(recipe.ch_names), recipe.n_times)
-    sums = {name: np.zeros(shape) for name in options.conditions or ()}
-    counts = {name: np.zeros((shape[0], 1)) for name in sums}
-    for run in entry.read():
-        run = replace(run, events=blocks_of(run, options.marks, recipe.paired_marks))
-        for block, epoch in cut_epochs(run, recipe):
+class _Processed(NamedTuple):
+    """An entry's row for each condition, and the record of its blocks and of each run's quality."""
+
+    rows: dict[str, Floats]
+    blocks: list[dict[str, Any]]
+    measures: list[dict[str, float | None]]
+
+
+def _process(outline: Outline, recipe: Recipe, shelf: Shelf) -> _Processed:
+    options, blocks, measures = recipe.preprocessing, [], []
+    epochs: dict[str, list[Floats]] = {name: [] for name in options.conditions or [REST]}
+    for run in outline.runs:
+        if not (placed := place(run, recipe)):
+            continue
+        data, measured = clean(shelf.take(run), recipe)
+        measures.append(measured)
+        for block, epoch in cut(data, run, placed, recipe):
             blocks.append({k: v for k, v in block._asdict().items() if k != "baseline"})
             if epoch is not None:
-                sums[block.condition] += np.nan_to_num(epoch)
-                counts[block.condition] += ~np.isnan(epoch[:, :1])
+                epochs[block.condition].append(epoch)
     present = {block["condition"] for block in blocks}
-    with np.errstate(invalid="ignore"):
-        means = {n: sums[n] / counts[n] for n in sums if recipe.every_condition or n in present}
+    combine = _joined if recipe.kind == "continuous" else _averaged
+    missing = np.full((len(recipe.ch_names), recipe.n_times), np.nan)
+    rows = {
+        name: combine(own, recipe) if own else missing
+        for name, own in epochs.items()
+        if recipe.every_condition or name in present
+    }
     if options.mean_correction:
-        means = {name: mean - observed_mean(mean) for name, mean in means.items()}
-    return means, blocks
+        rows = {name: row - observed_mean(row) for name, row in rows.items()}
+    return _Processed(rows, blocks, measures)
+
+
+def _averaged(epochs: list[Floats], _: Recipe) -> Floats:
+    return observed_mean(np.array(epochs), axis=0)[0]
+
+
+def _joined(stretches: list[Floats], recipe: Recipe) -> Floats:
+    """Return stretches of rest end to end, cut or padded to the study's length."""
+    row = np.hstack(stretches)[:, max(0, round(recipe.tmin * recipe.sfreq)) :][:, : recipe.n_times]
+    row = np.pad(row, [(0, 0), (0, recipe.n_times - row.shape[1])], constant_values=np.nan)
+    too_little = _seconds(row, recipe) < min(SHORTEST_REST, recipe.n_times / recipe.sfreq) / 2
+    return row * np.nan if too_little else row
+
+
+def _seconds(row: Floats, recipe: Recipe) -> float:
+    return float((~np.isnan(row).all(axis=0)).sum() / recipe.sfreq)
+
+
+def _records(
+    processed: Sequence[tuple[Outline, _Processed]], recipe: Recipe
+) -> dict[str, dict[str, Any]]:
+    """Return what there is to say about the quality of each subject's recordings."""
+    by_subject: dict[str, list[tuple[Outline, _Processed]]] = {}
+    for outline, result in processed:
+        by_subject.setdefault(outline.entry.subject, []).append((outline, result))
+    records = {}
+    for subject, own in by_subject.items():
+        rows = [row for _, result in own for row in result.rows.values()]
+        runs = [measured for _, result in own for measured in result.measures]
+        records[subject] = record = {
+            "sfreq": own[0][0].runs[0].sfreq,
+            "blocks": [block for _, result in own for block in result.blocks],
+            "bad_channels": bad_channels(rows, recipe.ch_names),
+        }
+        for name in runs[0]:
+            values = [value for run in runs if (value := run[name]) is not None]
+            record[name] = float(np.mean(values)) if values else None
+        if recipe.kind == "continuous":
+            record["seconds"] = sum(_seconds(row, recipe) for row in rows)
+    return records
 
 
 def load_cohort(
@@ -53,29 +107,25 @@ def load_cohort(
         if progress:
             progress(next(done), 2 * len(roster.entries))
 
-    outlines, recipe = survey(roster, options, recipe, step)
+    processed = []
+    with TemporaryFile() as file:
+        outlines, recipe = survey(roster, options, recipe, shelf := Shelf(file), step)
+        for outline in outlines:
+            try:
+                processed.append((outline, _process(outline, recipe, shelf)))
+            except ValueError as error:
+                raise ValueError(f"Subject {outline.entry.subject}: {error}") from error
+            step()
     by_event = roster.label == FROM_EVENTS and roster.entries[0].label is None
-    rows: list[tuple[Entry, str, Floats]] = []
-    subjects: dict[str, dict[str, Any]] = {}
+    rows = [(own.entry, *row) for own, result in processed for row in result.rows.items()]
+    subjects = _records(processed, recipe)
     rejections: dict[str, dict[str, int]] = {}
-    for outline in outlines:
-        entry = outline.entry
-        try:
-            means, blocks = _average(entry, recipe)
-        except ValueError as error:
-            raise ValueError(f"Subject {entry.subject}: {error}") from error
-        rows += [(entry, name, mean) for name, mean in means.items()]
-        record = subjects.setdefault(entry.subject, {"sfreq": outline.runs[0].sfreq, "blocks": []})
-        record["blocks"] += blocks
-        record["bad_channels"] = bad_channels(
-            [mean for own, _, mean in rows if own.subject == entry.subject], recipe.ch_names
-        )
-        for block in blocks:
-            name = block["condition"] if by_event else entry.label or "all"
+    for outline, result in processed:
+        for block in result.blocks:
+            name = block["condition"] if by_event else outline.entry.label or "all"
             tally = rejections.setdefault(name, {"blocks": 0, "rejected": 0})
             tally["blocks"] += 1
             tally["rejected"] += block["rejected"] is not None
-        step()
     notes = roster.notes + alignment_notes(outlines, recipe) + block_notes(subjects)
     if empty := [f"{e.subject} ({name})" for e, name, mean in rows if np.isnan(mean).all()]:
         notes.append(f"No usable block or channel, so the epoch is missing: {listing(empty)}.")

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._utils.extras import import_optional
 from sklearn_fnirs._utils.layouts import OPTODE_SPACING
 from sklearn_fnirs._utils.validation import Floats
@@ -17,7 +16,6 @@ from sklearn_fnirs.io._recording import (
     Event,
     Recording,
     kind_of,
-    pair_of,
 )
 
 _LIGHT_TYPES = {"intensity": "fnirs_cw_amplitude", "optical density": "fnirs_od"}
@@ -108,68 +106,3 @@ def to_raw(recording: Recording) -> Any:
     # With the file's own first sample, annotations show the times that the file states.
     first = round(recording.start * recording.sfreq) if 0 < recording.start < 1e4 else 0
     return mne.io.RawArray(data, info, first_samp=first, verbose="error")
-
-
-def bridge_gaps(data: Floats) -> Floats:
-    """Return a copy without NaN: straight lines span the gaps, and an empty row becomes 1."""
-    filled = interpolate_gaps(data)
-    filled[np.isnan(data).all(axis=1)] = 1
-    return filled
-
-
-def _around_gaps(data: Floats, transform: Callable[[Floats], Floats]) -> Floats:
-    """Apply a transform that cannot take NaN: bridge the gaps first, and reopen them after."""
-    return np.where(np.isnan(data), np.nan, transform(bridge_gaps(data)))
-
-
-def optical_density(recording: Recording) -> Recording:
-    """Return optical density. Intensities that are not positive become NaN."""
-    if recording.unit != "intensity":
-        return recording
-
-    def convert(data: Floats) -> Floats:
-        raw = to_raw(replace(recording, data=data, bads=frozenset()))
-        return _mne("mne.preprocessing.nirs").optical_density(raw, verbose="error").get_data()
-
-    data = _around_gaps(np.where(recording.data > 0, recording.data, np.nan), convert)
-    return replace(recording, data=data, unit="optical density")
-
-
-def poorly_coupled(density: Recording, threshold: float) -> frozenset[str]:
-    """Return the channels whose wavelengths do not share a pulse (scalp coupling index)."""
-    raw = to_raw(replace(density, data=np.nan_to_num(density.data), bads=frozenset()))
-    index = _mne("mne.preprocessing.nirs").scalp_coupling_index(raw, verbose="error")
-    return frozenset(np.array(density.names)[~(index >= threshold)].tolist())
-
-
-def beer_lambert(density: Recording, ppf: float) -> Recording:
-    """Return HbO and HbR. What is missing at one wavelength is missing in both."""
-    with _mne().use_log_level("error"):
-        raw = to_raw(replace(density, data=np.nan_to_num(density.data), bads=frozenset()))
-        raw = _mne("mne.preprocessing.nirs").beer_lambert_law(raw, ppf=ppf)
-    pairs = np.array([pair_of(name) for name in density.names])
-    rows = [pairs == pair_of(name) for name in raw.ch_names]
-    missing = np.array([np.isnan(density.data[row]).any(axis=0) for row in rows])
-    data = np.where(missing, np.nan, raw.get_data() * 1e6)
-    return replace(density, data=data, names=raw.ch_names, unit=MICROMOLAR, optodes=None)
-
-
-def repair_motion(recording: Recording) -> Recording:
-    """Apply temporal derivative distribution repair."""
-
-    def repair(data: Floats) -> Floats:
-        # MNE repairs channels one by one, but takes them only as pairs of HbO and HbR.
-        padded = np.vstack([data, data[: len(data) % 2]])
-        names = [f"S{row // 2}_D1 {('hbo', 'hbr')[row % 2]}" for row in range(len(padded))]
-        raw = to_raw(Recording(recording.path, padded, recording.sfreq, names, UNSTATED))
-        return _mne("mne.preprocessing.nirs").tddr(raw, verbose="error").get_data()[: len(data)]
-
-    return replace(recording, data=_around_gaps(recording.data, repair))
-
-
-def lowpass(data: Floats, sfreq: float, cutoff: float) -> Floats:
-    """Apply MNE's zero-phase FIR filter to the rows of ``data``, unless nothing lies above."""
-    if not 0 < cutoff < sfreq / 2:
-        return data
-    run = _mne().filter.filter_data
-    return _around_gaps(data, lambda x: run(x, sfreq, None, cutoff, copy=False, verbose="error"))

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from sklearn_fnirs._utils.validation import check_number, check_option
-from sklearn_fnirs.io._recording import listing, pair_of
+from sklearn_fnirs.io._formats.sidecars import read_events
+from sklearn_fnirs.io._recording import Event, Facts, listing, pair_of
 from sklearn_fnirs.io._signals.marks import check_marks
 from sklearn_fnirs.preprocessing._time import check_baseline, check_window
 
@@ -44,15 +46,16 @@ class Preprocessing:
         The highest frequency to keep, in Hz, in place of the preset's; 0 turns the filter off.
     mean_correction : bool, optional
         Subtract each time course's own mean, last. By default only with ``paper``.
-    motion_correction : bool, optional
-        Apply MNE's temporal derivative distribution repair. By default only at rest.
+    motion_correction : bool, default=False
+        Apply MNE's temporal derivative distribution repair.
     reject_amplitude : float, optional
         Reject a block whose peak-to-peak amplitude exceeds this in a good channel, in µM (or
         the file's own unit, if it states none).
     reject_movement : bool, default=False
         Reject blocks in which the device marked a movement.
     min_coupling : float, optional
-        Mark a channel as bad if its scalp coupling index is below this. Needs raw light.
+        Mark a channel as bad if its scalp coupling index is below this; 0 keeps all. Needs raw
+        light. By default a channel is bad if it is loud and lacks the pulse that others show.
     ppf : float, default=6.0
         Partial path length factor, for the Beer-Lambert law and for Hitachi's mM·mm.
     highpass : float, optional
@@ -64,27 +67,22 @@ class Preprocessing:
         Channels to leave out for everybody, such as ``"S1_D2"`` or ``"S1_D2 hbr"``.
     paper : bool, default=False
         Take the defaults from Hahn et al. (2013): the first 30 s of a block, mean correction,
-        and no regression of short channels.
+        and no cleaning by short channels or by the coupling index.
     distance : float, optional
         The distance from source to detector in mm, for files without positions.
     sfreq : float, optional
         The sampling rate in Hz, for files without times.
     unit : str, optional
         The unit of haemoglobin, for files that state none.
-    events : str, optional
-        A table of events, for files without marks.
+    events : path, optional
+        A table of events with the columns ``onset``, ``duration`` and ``trial_type``, for files
+        without marks. It is read at once, and its rows are kept in place of the path.
     session : sequence of str, optional
         The visits to use.
     change : (str, str), optional
         Two visits, to use the second less the first.
     features : sequence of str, optional
         Patterns such as ``"beta_*"`` for the columns of a spreadsheet that are its features.
-    score : str, optional
-        The column that holds a number to predict, in place of a label.
-    site : str, optional
-        The column that holds the site, if it has none of the usual names.
-    regions : str, optional
-        A table of channels and their regions.
     """
 
     preset: str = "auto"
@@ -95,7 +93,7 @@ class Preprocessing:
     marks: str = "auto"
     lowpass: float | None = None
     mean_correction: bool | None = None
-    motion_correction: bool | None = None
+    motion_correction: bool = False
     reject_amplitude: float | None = None
     reject_movement: bool = False
     min_coupling: float | None = None
@@ -107,22 +105,18 @@ class Preprocessing:
     distance: float | None = None
     sfreq: float | None = None
     unit: str | None = None
-    events: str | None = None
+    events: Any = None
     session: Sequence[str] | None = None
     change: tuple[str, str] | None = None
     features: Sequence[str] | None = None
-    score: str | None = None
-    site: str | None = None
-    regions: str | None = None
 
     def __post_init__(self) -> None:
         check_option("preset", self.preset, ["auto", "block", "event", "rest"])
         check_option("chromophore", self.chromophore, [None, "hbo", "hbr", "hbt", "both"])
         check_option("short_channels", self.short_channels, [None, "regress", "drop"])
         check_marks(self.marks)
-        for name in ("mean_correction", "motion_correction"):
-            check_option(name, getattr(self, name), [None, False, True])
-        for name in ("reject_movement", "paper"):
+        check_option("mean_correction", self.mean_correction, [None, False, True])
+        for name in ("motion_correction", "reject_movement", "paper"):
             check_option(name, getattr(self, name), [False, True])
         check_number("ppf", self.ppf, 1e-3)
         for name, limits in _RANGES.items():
@@ -144,6 +138,12 @@ class Preprocessing:
                 "baseline, reject_amplitude and paper are for the blocks of a task. Leave them "
                 "out with the rest preset."
             )
+
+    @property
+    def facts(self) -> Facts:
+        """What the readers need to know of these options."""
+        conditions = tuple(self.conditions or ())
+        return Facts(self.distance, self.sfreq, self.unit, self.events or (), conditions)
 
     def changed(self) -> dict[str, Any]:
         """Return the options that differ from their defaults."""
@@ -198,10 +198,15 @@ def _two_visits(name: str, value: Any) -> tuple[str, ...]:
     return visits
 
 
+def _events(_: str, value: Any) -> tuple[Event, ...]:
+    rows = read_events(Path(value).expanduser()) if isinstance(value, str | Path) else value
+    return tuple(Event(float(onset), float(duration), str(name)) for onset, duration, name in rows)
+
+
 _SPELLINGS: dict[str, Callable[[str, Any], Any]] = {
     "window": check_window,
     "baseline": check_baseline,
     "change": _two_visits,
     **dict.fromkeys(["conditions", "exclude_channels", "session", "features"], _names),
-    **dict.fromkeys(["unit", "events", "score", "site", "regions"], lambda _, value: str(value)),
+    "events": _events,
 }

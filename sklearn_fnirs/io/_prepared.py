@@ -10,7 +10,8 @@ from sklearn_fnirs.io._cohort import bad_channels
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import listing
-from sklearn_fnirs.io._signals.signal import filter_for, sample_at, too_large
+from sklearn_fnirs.io._signals.filters import sample_at
+from sklearn_fnirs.io._signals.signal import filter_for, too_large
 from sklearn_fnirs.io._study import Study
 from sklearn_fnirs.io._tables.epoch_files import read_fif, read_npz
 from sklearn_fnirs.io._tables.participants import (

@@ -2,21 +2,33 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
-from sklearn_fnirs.io._recording import listing
+from sklearn_fnirs.io._recording import Facts, listing
+from sklearn_fnirs.io._signals.marks import LONGEST_BLOCK
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SOURCES = {
     "recordings": "continuous recordings",
     "averages": "block averages",
     "epochs": "prepared epochs",
     "features": "a table of features",
+}
+# A loose optode shows no pulse where most channels do (two scalp coupling indices), and it swings
+# several times as far as they. A weak pulse alone is common in channels that are fine.
+NO_PULSE, CLEAR_PULSE, LOUD = 0.25, 0.6, 3.0
+# What format 1 took for granted. With these values, a saved model's input stays as it was trained.
+_FORMAT_1 = {
+    "least_transition": 2.0,
+    "predicts_ends": False,
+    "lone_block": 30.0,
+    "as_stored": True,
+    "drops_dead_channels": False,
 }
 
 
@@ -40,7 +52,17 @@ class Recipe:
     score: bool = False  # whether the column ``label`` holds numbers to predict, not classes
     site: str | None = None  # the column that named the sites
     regions: list[str] | None = None  # of each channel
-    drops_dead_channels: bool = False  # whether channels of zeros or rounding residue are missing
+    drops_dead_channels: bool = True  # whether channels of zeros or rounding residue are missing
+    drops_loose_channels: bool = False  # whether loud channels without a pulse are missing
+    least_transition: float = 0.0  # the narrowest that the low-pass's transition may be, in Hz
+    predicts_ends: bool = True  # whether the low-pass predicts past the ends, or mirrors them
+    lone_block: float = LONGEST_BLOCK  # how long a block may last that has one mark and no length
+    as_stored: bool = False  # whether durations and names are taken literally
+
+    @property
+    def facts(self) -> Facts:
+        """What the readers need to know of the recipe."""
+        return replace(self.preprocessing.facts, as_stored=self.as_stored)
 
     @property
     def kind(self) -> str:
@@ -64,9 +86,13 @@ class Recipe:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Recipe":
         """Return the recipe that :meth:`to_dict` stored."""
         fields = {key: value for key, value in stored.items() if key not in ("kind", "description")}
+        if fields.get("format_version") == 1:
+            fields = _FORMAT_1 | fields | {"format_version": 2}
+            if fields.get("preprocessing", {}).get("min_coupling") == 0:  # it now means "off"
+                fields["preprocessing"] = fields["preprocessing"] | {"min_coupling": 1e-300}
         if (version := fields.pop("format_version", None)) != FORMAT_VERSION:
             raise ValueError(
-                f"The recipe has format version {version}, and this release reads version "
+                f"The recipe has format version {version}, and this release reads up to version "
                 f"{FORMAT_VERSION}. Pass a study's recipe unchanged, or update sklearn-fnirs."
             )
         try:
@@ -96,6 +122,7 @@ class Recipe:
     def montage_mismatch(self, names: Collection[str]) -> str | None:
         """Return why these channels are not the study's montage."""
         excused, known = {*names, *self.optional_channels}, set(self.ch_names)
+        names = [name for name in names if not self.preprocessing.excludes(name)]
         missing = [name for name in self.ch_names if name not in excused]
         extra = [name for name in names if name not in known]
         if not missing and 2 * len(extra) < len(names):
@@ -109,8 +136,16 @@ class Recipe:
         options, signal = self.preprocessing, self.acquisition.get("signal")
         if self.source != "recordings":
             yield f"The data were supplied as {SOURCES[self.source]}."
-        if options.min_coupling is not None:
+        if options.exclude_channels:
+            yield f"These channels were left out: {listing(options.exclude_channels, 100)}."
+        if options.min_coupling:
             yield f"Channels with a scalp coupling index below {options.min_coupling:g} were bad."
+        elif self.drops_loose_channels and signal == "raw light":
+            yield (
+                f"In recordings with a median scalp coupling index of {CLEAR_PULSE:g} or more, "
+                f"a channel was bad if its index was below {NO_PULSE:g} and its standard "
+                f"deviation over {LOUD:g} times the median."
+            )
         if options.motion_correction:
             yield "Motion was corrected by temporal derivative distribution repair."
         if signal == "raw light":
@@ -123,9 +158,36 @@ class Recipe:
         if options.chromophore:
             names = {"hbo": "HbO", "hbr": "HbR", "hbt": "HbT", "both": "HbO and HbR"}
             yield f"The analysis used {names[options.chromophore]}."
-        if options.lowpass:
-            yield f"Signals were low-pass filtered at {options.lowpass:g} Hz."
-        end = self.tmin + self.n_times / self.sfreq
+        if self.source == "features":
+            return
+        if self.kind == "continuous" and self.source == "recordings":
+            yield (
+                "Movements were taken from the files' marks and from sharp bends in the signals. "
+                "They were left out, and a channel that had jumped was returned to its level."
+            )
+        yield from self._describe_filters()
+        if options.short_channels == "regress":
+            yield "The nearest short channel was regressed out of each channel."
+        if self.kind == "continuous":
+            yield (
+                f"Up to {self.n_times / self.sfreq:.4g} s of each continuous recording were used, "
+                f"at {self.sfreq:.4g} Hz."
+            )
+        else:
+            yield from self._describe_epochs()
+        if options.mean_correction:
+            yield "Each time course's own mean was subtracted."
+
+    def _describe_filters(self) -> Iterator[str]:
+        low, high = self.preprocessing.highpass, self.preprocessing.lowpass
+        if low and high:
+            yield f"Signals were band-pass filtered from {low:g} to {high:g} Hz (zero-phase FIR)."
+        elif low or high:
+            kind = "high" if low else "low"
+            yield f"Signals were {kind}-pass filtered at {low or high:g} Hz (zero-phase FIR)."
+
+    def _describe_epochs(self) -> Iterator[str]:
+        options, end = self.preprocessing, self.tmin + self.n_times / self.sfreq
         yield f"Epochs ran from {self.tmin:.4g} to {end:.4g} s, at {self.sfreq:.4g} Hz."
         windows = " and ".join(f"from {a:g} to {b:g} s" for a, b in options.baseline or ())
         if options.baseline is None:
@@ -139,5 +201,3 @@ class Recipe:
             yield f"Blocks with a peak-to-peak amplitude above {limit:g} were rejected."
         if self.source == "recordings":
             yield "Blocks were averaged for each subject and condition."
-        if options.mean_correction:
-            yield "Each time course's own mean was subtracted."

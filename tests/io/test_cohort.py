@@ -42,7 +42,7 @@ def test_rates_orders_and_units_are_aligned(files):
         files.snirf("c.snirf", waves(8)[:3], sfreq=8),
     ]
     study = load_study(files.table(paths))
-    assert (study.sfreq, study.X.shape) == (8, (3, 4, 240))
+    assert (study.sfreq, study.X.shape) == (8, (3, 4, 440))
     assert_allclose(study.X[1], study.X[0], atol=0.02)
     assert_allclose(study.X[2, :3], study.X[0, :3], atol=0.02)
     assert np.isnan(study.X[2, 3]).all()
@@ -113,8 +113,8 @@ def test_recipe_of_format_1_still_applies(files):
     recipe = json.loads(Path(__file__).with_name("recipe_v1.json").read_text(encoding="utf-8"))
     study = load_study(files.hitachi("a.csv", np.tile(np.arange(1300) / 10, (4, 1))), recipe=recipe)
     assert_allclose(study.X[0], np.tile(np.arange(50) / 10 + 0.55, (4, 1)), atol=1e-6)
-    with pytest.raises(ValueError, match="format version 2"):
-        load_study(files.path("a.csv"), recipe=recipe | {"format_version": 2})
+    with pytest.raises(ValueError, match="format version 3"):
+        load_study(files.path("a.csv"), recipe=recipe | {"format_version": 3})
     with pytest.raises(ValueError, match="not both"):
         load_study(files.path("a.csv"), Preprocessing(ppf=1), recipe=recipe)
 

@@ -37,7 +37,7 @@ def test_nirx_folder_is_read_without_its_subject(nirx):
         assert raw.annotations.description.tolist() == ["3", "3"]
         assert b"Zyxwv" not in pickle.dumps(raw)
     study = load_study(folder)
-    assert study.X.shape == (1, 2, 300)
+    assert study.X.shape == (1, 2, 550)
     assert study.positions[0, 0] > study.positions[1, 0]  # right stays right
 
 
@@ -52,7 +52,9 @@ def test_nirx_error_does_not_quote_the_header(nirx):
 @pytest.mark.parametrize("repair", [False, True])
 def test_event_preset_equals_the_same_steps_in_mne(shared, repair):
     path = shared / "data/hitachi/c_MES_Probe1.csv"
-    options = Preprocessing(conditions=["4"], chromophore="both", motion_correction=repair, ppf=5)
+    options = Preprocessing(
+        conditions=["4"], chromophore="both", motion_correction=repair, ppf=5, min_coupling=0
+    )
     study = load_study(path, options)
     with mne.use_log_level("error"):
         raw = mne.io.read_raw_hitachi(path, preload=True)
@@ -60,12 +62,13 @@ def test_event_preset_equals_the_same_steps_in_mne(shared, repair):
         for channel in raw.pick("fnirs").info["chs"]:
             channel["loc"][:10] = [0, 0, 0, 0, 0, 0, 0.03, 0, 0, float(channel["ch_name"][-3:])]
         density = nirs.optical_density(raw)
-        raw = nirs.beer_lambert_law(nirs.tddr(density) if repair else density, 5).filter(None, 0.7)
+        raw = nirs.beer_lambert_law(nirs.tddr(density) if repair else density, 5)
+        raw.filter(None, 0.7, h_trans_bandwidth=0.175)
         events = np.column_stack([onsets, 0 * onsets, 0 * onsets + 1])
         epochs = mne.Epochs(raw, events, tmin=-3, tmax=17.9, baseline=(-3, -0.1), preload=True)
     expected = 1e6 * epochs.crop(0).get_data().mean(axis=0)
     assert study.ch_names == raw.ch_names
-    assert_allclose(study.X[0], expected - expected.mean(axis=1, keepdims=True), atol=1e-8)
+    assert_allclose(study.X[0], expected, atol=1e-8)
 
 
 def test_motion_correction_removes_a_step_from_hbo_alone(files):
@@ -95,3 +98,19 @@ def test_light_that_is_not_positive_costs_only_its_channel_and_block(nirx):
     assert np.isfinite(after.X).all()
     assert np.abs(after.X[0, 0]).max() < 2 * np.abs(before[0, 0]).max()
     assert any("Samples are missing" in note for note in after.quality["notes"])
+
+
+def test_by_default_a_channel_is_bad_only_if_it_is_loud_and_lacks_the_pulse_of_the_others(files):
+    def load(n_with_pulse, loudness=15, **options):
+        light = 1 + files.noise(8) / 10 * np.repeat([1, 1, 1, loudness], 2)[:, None]
+        light[: 2 * n_with_pulse] += 0.05 * np.sin(2 * np.pi * 1.1 * np.arange(1300) / 10)
+        fields = {f"data1/measurementList{n + 1}/wavelengthIndex": n % 2 + 1 for n in range(8)}
+        for key, value in {"dataType": 1, "dataTypeLabel": None, "dataUnit": None}.items():
+            fields |= {f"data1/measurementList{n + 1}/{key}": value for n in range(8)}
+        path = files.snirf("a.snirf", light, detectors=[1, 1, 2, 2, 3, 3, 4, 4], **fields)
+        return load_study(path, Preprocessing(**options)).quality["subjects"]["recording"]
+
+    assert load(3)["bad_channels"] == ["S1_D4 hbo"]
+    assert load(3)["coupling"] > 0.9
+    assert load(3, min_coupling=0)["bad_channels"] == []
+    assert load(0)["bad_channels"] == load(3, loudness=1)["bad_channels"] == []

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._recording import SHORTEST_BLOCK, Event, Recording, listing
 
+LONGEST_BLOCK = 180.0  # seconds; what lasts longer is rest, or a whole experiment
 _STOP = "stop:"
 _MAY_BE_A_STOP = re.compile(r"^\D?[ \d.]+$|(?i:(?<![a-z])(stop|ende?|off(set)?)(?![a-z]))|End$")
 
@@ -49,6 +50,8 @@ def refuse_possible_stops(runs: Sequence[Recording], conditions: Collection[str]
         seen, rule = f"has the code {' or '.join(sorted(codes))}", _STOP + ",".join(sorted(codes))
     elif sum(map(_comes_in_twos, runs)) > enough:
         seen, rule = "repeats the code before it", "pairs"
+    elif len(runs) > 1 and sum(map(_is_one_pair, runs)) > enough:  # one run may just be cut off
+        seen, rule = "repeats the only other one", "pairs"
     else:
         return
     raise ValueError(
@@ -100,6 +103,14 @@ def _comes_in_twos(run: Recording) -> bool:
     lengths, rests = gaps[::2], gaps[1::2]
     alternating = all(one.name != other.name for one, other in pairwise(marks[::2]))
     return _alike(lengths) and (alternating or not np.isclose(rests, lengths[0], rtol=0.2).any())
+
+
+def _is_one_pair(run: Recording) -> bool:
+    """Whether there are just two marks, which may be the start and end of a single block."""
+    if run.marks_pair_up or len(run.events) != 2:
+        return False
+    one, other = run.events
+    return one[1:] == other[1:] == (0, one.name) and other.onset - one.onset >= SHORTEST_BLOCK
 
 
 def _end_at_stops(recording: Recording, codes: list[str]) -> tuple[Event, ...]:

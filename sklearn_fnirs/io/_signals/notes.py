@@ -22,12 +22,12 @@ def alignment_notes(outlines: Sequence[Outline], recipe: Recipe) -> list[str]:
         names = dict.fromkeys(n for r in outline.runs for n in available_channels(r, chromophore))
         if lacking := [name for name in recipe.ch_names if name not in names]:
             things.append(f"Not recorded, so missing: {listing(lacking)}")
-        if extra := [name for name in names if name not in known]:
+        if extra := [n for n in names if n not in known and not recipe.preprocessing.excludes(n)]:
             things.append(f"Not in the study's montage, so ignored: {listing(extra)}")
         if [n for n in names if n in known] != [n for n in recipe.ch_names if n in names]:
             things.append("Channels were put in the study's order, by name")
         for run in outline.runs:
-            if abs(run.sfreq / recipe.sfreq - 1) > 1e-3:
+            if abs(run.sfreq / recipe.sfreq - 1) > 1e-3 and recipe.kind != "continuous":
                 things.append(f"Resampled from {run.sfreq:.4g} to {recipe.sfreq:.4g} Hz")
             if run.condition is not None and run.duration > 1.05 * recipe.n_times / recipe.sfreq:
                 things.append("Cropped to the study's time window")

@@ -11,10 +11,25 @@ import numpy as np
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import CHROMOPHORES, MICROMOLAR, UNSTATED, Recording, listing
-from sklearn_fnirs.io._signals.blocks import PRESETS, infer_preset, is_rest
+from sklearn_fnirs.io._signals.blocks import (
+    USUAL_BLOCK,
+    USUAL_TRIAL,
+    end_of_recovery,
+    end_of_trial,
+    infer_preset,
+    is_rest,
+)
+from sklearn_fnirs.io._signals.rest import common_length, marked_rest, place_rest
 from sklearn_fnirs.io._signals.signal import available_channels
 from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry
 from sklearn_fnirs.preprocessing._time import within
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    "block": {"lowpass": 0.0},  # its baseline follows the rest around each block
+    "event": {"lowpass": 0.7, "baseline": [(-3, 0)]},
+    "rest": {"lowpass": 0.1, "highpass": 0.01, "baseline": ()},
+}
+_REST_RATE = 1.0  # Hz; ten samples for the fastest wave that the preset keeps
 
 
 @dataclass(frozen=True)
@@ -62,7 +77,12 @@ def plan(
     source = commonest(source_of(outline.runs[0]) for outline in outlines)
     runs = [run for outline in outlines for run in outline.runs if source_of(run) == source]
     between = len({outline.entry.subject for outline in outlines}) == len(outlines)
-    conditions = _choose_conditions(outlines, options, label, between, notes)
+    if options.preset == "rest":
+        if source != "recordings":
+            raise ValueError("The rest preset needs continuous recordings, not block averages.")
+        conditions = list(options.conditions or marked_rest([own.runs for own in outlines]))
+    else:
+        conditions = _choose_conditions(outlines, options, label, between, notes)
     chromophore = options.chromophore or next(
         (kind for kind in CHROMOPHORES if any(available_channels(run, kind) for run in runs)), "hbo"
     )
@@ -71,22 +91,20 @@ def plan(
     mixed = max(rates) > 1.01 * min(rates)
     sfreq = min(rates) if mixed else commonest(rates)
     if source == "recordings":
-        preset = options.preset
-        if preset == "auto":
-            preset = infer_preset([run.events for run in runs], conditions)
-            notes.append(f"The {preset} preset was chosen from the timing of the events.")
-        chosen = replace(PRESETS[preset], **options.changed())
+        chosen = _with_preset(options, outlines, runs, notes)
+        if chosen.preset == "rest" and chosen.lowpass:
+            sfreq = min(sfreq, max(_REST_RATE, 4 * chosen.lowpass))
         assert chosen.window is not None
         tmin, stop = chosen.window
         n_times = max(1, ceil((stop - tmin) * sfreq - 1e-3))
     else:
-        options.for_prepared(SOURCES[source])
         times = _common_times(runs, sfreq)
         times = times[within(times, options.window)] if options.window else times
         tmin, n_times = float(times[0]), len(times)
         window = (tmin, float(times[-1]) + 1e-3)  # the last point is all that a file must reach
-        chosen = replace(options, window=window, baseline=options.baseline or ())
-    if n_times > max(run.duration for run in runs) * sfreq + 2:
+        chosen = replace(options.for_prepared(SOURCES[source]), window=window)
+    longest = sum if chosen.preset == "rest" else max  # a subject's runs of rest are joined
+    if n_times > max(longest(r.duration for r in own.runs) for own in outlines) * sfreq + 2:
         raise ValueError(f"The window {chosen.window} is longer than any recording. Shorten it.")
     if mixed and options.lowpass is None:
         # One filter for everybody, so that fine detail does not give away the device.
@@ -95,24 +113,75 @@ def plan(
     usual = commonest(sorted(names) for names in montages)
     alike = [names for names in montages if 2 * len({*names} & {*usual}) > len({*names, *usual})]
     counts = Counter(name for names in sorted(alike, key=len, reverse=True) for name in names)
+    shorts = sorted({pair for run in runs for pair in run.short})  # they can be excluded too
     amplitudes = [outline.amplitude for outline in outlines if outline.amplitude > 0]
     acquisition = commonest(map(acquisition_of, runs))
     return Recipe(
         source=source,
-        preprocessing=replace(chosen, mean_correction=options.mean_correction is not False),
+        preprocessing=chosen,
         label=label,
         classes=sorted(
             conditions if label == FROM_EVENTS else {o.entry.label or "" for o in outlines} - {""}
         ),
-        ch_names=list(counts),
+        ch_names=[name for name in chosen.kept_channels([*counts, *shorts]) if name in counts],
         sfreq=sfreq,
         tmin=tmin,
         n_times=n_times,
         acquisition=acquisition,
         optional_channels=[name for name, count in counts.items() if count < len(alike)],
         every_condition=between,
+        drops_loose_channels=options.min_coupling is None and not options.paper,
         amplitude=float(np.median(amplitudes)) if amplitudes else None,
     )
+
+
+def _with_preset(
+    options: Preprocessing, outlines: Sequence[Outline], runs: Sequence[Recording], notes: list[str]
+) -> Preprocessing:
+    """Return the options with every choice made that was left to the preset."""
+    preset, conditions = options.preset, options.conditions or ()
+    if preset == "auto":
+        preset = infer_preset(runs, conditions)
+        notes.append(f"The {preset} preset was chosen from the timing of the events.")
+    if preset == "rest":
+        end = _length_of_rest(outlines, options, notes)
+    elif options.paper:
+        end = USUAL_BLOCK if preset == "block" else USUAL_TRIAL
+    elif preset == "block":
+        end = end_of_recovery(runs, conditions)
+    else:
+        end = end_of_trial(runs, conditions)
+    # Cleaning only some subjects could pass for a diagnosis.
+    with_short = [bool(run.short) for run in runs]
+    if options.short_channels is None and any(with_short) and not all(with_short):
+        notes.append("Only some recordings have short channels, so none were regressed out.")
+    options = replace(options, preset=preset).with_defaults(window=(0, end), **_PRESETS[preset])
+    return options.with_defaults(
+        highpass=0.0,
+        mean_correction=options.paper,
+        short_channels="regress" if all(with_short) and not options.paper else "drop",
+    )
+
+
+def _length_of_rest(outlines: Sequence[Outline], options: Preprocessing, notes: list[str]) -> float:
+    """Return how many seconds of each subject and condition to use."""
+    totals: list[tuple[float, str]] = []
+    for outline in outlines:
+        seconds: dict[str, float] = {}
+        for block in (b for run in outline.runs for b in place_rest(run, options.conditions)):
+            seconds[block.condition] = seconds.get(block.condition, 0) + block.duration
+        totals += [(total, outline.entry.subject) for total in seconds.values()]
+    if not totals:
+        found = sorted({name for outline in outlines for name in outline.conditions})
+        raise ValueError(f"No recording has the chosen conditions; found: {listing(found)}.")
+    length = common_length([total for total, _ in totals])
+    if options.window is None and max(totals)[0] > 1.05 * length:
+        notes.append(
+            f"The recordings last up to {max(totals)[0]:.0f} s. So that length cannot pass for a "
+            f"diagnosis, only the first {length:.0f} s were used, which is the length of "
+            f"{listing([name for total, name in totals if total == length], 3)}."
+        )
+    return length
 
 
 def _common_times(runs: Sequence[Recording], sfreq: float) -> np.ndarray:

@@ -1,19 +1,23 @@
-"""From one recording to haemoglobin on the study's channels and times."""
+"""From one recording to clean haemoglobin on the study's channels, and from that to epochs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from sklearn_fnirs._utils.validation import Floats
-from sklearn_fnirs.io import _mne
-from sklearn_fnirs.io._options import Preprocessing
-from sklearn_fnirs.io._recipe import Recipe
+from sklearn_fnirs.io._guards import dead_channels
+from sklearn_fnirs.io._mne import in_micromolar
+from sklearn_fnirs.io._recipe import CLEAR_PULSE, LOUD, NO_PULSE, Recipe
 from sklearn_fnirs.io._recording import CHROMOPHORES, Recording, kind_of, pair_of
-from sklearn_fnirs.io._signals.blocks import Block, place_blocks
+from sklearn_fnirs.io._signals import cleaning, light
+from sklearn_fnirs.io._signals.blocks import Block
+from sklearn_fnirs.io._signals.filters import bridge_gaps, detrended, highpass, lowpass, sample_at
 from sklearn_fnirs.preprocessing._time import subtract_baseline
+
+_TRANSITION = 0.25  # the low-pass stops what lies this share above its edge
+_BELOW_NYQUIST = 0.5 / (1 + _TRANSITION)  # the edge, per Hz of sampling, at which nothing aliases
 
 
 def available_channels(recording: Recording, chromophore: str) -> list[str]:
@@ -22,48 +26,57 @@ def available_channels(recording: Recording, chromophore: str) -> list[str]:
     for name in recording.names:
         own = set(CHROMOPHORES) if recording.is_light else {kind_of(name)} & set(CHROMOPHORES)
         kinds.setdefault(pair_of(name), set()).update(own)
-    for pair in recording.short_pairs:
-        del kinds[pair]
     wanted = ["hbo", "hbr"] if chromophore == "both" else [chromophore]
     return [
         f"{pair} {kind}"
         for pair, own in kinds.items()
         for kind in wanted
-        if kind in own or len(own) > 1
+        if (kind in own or len(own) > 1) and pair not in recording.short
     ]
 
 
-def check_light(recording: Recording) -> None:
-    """Refuse raw light to which the Beer-Lambert law cannot be applied."""
-    waves = {kind_of(name) for name in recording.names}
-    if len(waves) < 2 or len(recording.names) != len(waves) * len({*map(pair_of, recording.names)}):
-        cause = "every channel needs the same two or more wavelengths"
-    elif not all(300 <= float(wave) <= 999 for wave in waves):
-        cause = "its wavelengths must be given in nm, from 300 to 999"
-    elif recording.optodes is None or not np.isfinite(recording.optodes).all():
-        cause = "the positions of its optodes, or their LengthUnit, are missing"
-    elif not 5e-3 <= (distance := np.median(recording.distances)) <= 0.1:
-        cause = f"its optodes are {1000 * distance:.3g} mm apart. Check its LengthUnit"
-    else:
-        return
-    raise ValueError(f"{recording.path}: cannot convert light to haemoglobin: {cause}.")
-
-
-def _haemoglobin(recording: Recording, options: Preprocessing) -> Recording:
-    """Return concentrations, in which bad and flat channels are NaN."""
-    varies = peak_to_peak(recording.data) > 0
-    bads = recording.bads | set(np.array(recording.names)[~varies])
-    if recording.is_light:
-        bads |= set(np.array(recording.names)[recording.distances == 0])
-        recording = _mne.optical_density(recording)
-        if options.min_coupling is not None:
-            bads |= _mne.poorly_coupled(recording, options.min_coupling)
-    unusable = np.isin(recording.names, list(bads))[:, None]
-    recording = replace(recording, data=np.where(unusable, np.nan, recording.data))
+def clean(run: Recording, recipe: Recipe) -> tuple[Floats, dict[str, float | None]]:
+    """Return the recipe's channels at the run's own rate, and measures of the run's quality."""
+    options, names = recipe.preprocessing, recipe.ch_names
+    run, coupling = _without_bad_channels(run, recipe)
+    convert = light.beer_lambert if run.is_light else in_micromolar
+    shorts = run.short_pairs if options.short_channels == "regress" else []
+    scalp = [f"{pair} {kind}" for kind in dict.fromkeys(map(kind_of, names)) for pair in shorts]
+    rows = _select(convert(run, options.ppf), names + scalp)
+    if run.condition is not None:
+        return filter_for(rows, run.sfreq, recipe), {}
+    head, jumps = cleaning.movements(rows, run.sfreq, run.movements)
+    noise = cleaning.noise_level(rows[: len(names)])
     if options.motion_correction:
-        recording = _mne.repair_motion(recording)
-    convert = _mne.beer_lambert if recording.is_light else _mne.in_micromolar
-    return convert(recording, options.ppf)
+        rows = _select(convert(cleaning.repair_motion(run), options.ppf), names + scalp)
+    if recipe.kind == "continuous":
+        rows = cleaning.without_movements(rows, run.sfreq, head, jumps)
+    rows = filter_for(rows, run.sfreq, recipe)
+    if scalp:
+        rows = cleaning.without_scalp(dict(zip(names + scalp, rows, strict=True)), names, run)
+    return rows, {"motion": float(head.mean()), "noise": noise, "coupling": coupling}
+
+
+def _without_bad_channels(run: Recording, recipe: Recipe) -> tuple[Recording, float | None]:
+    """Return optical density or haemoglobin with unusable channels as NaN, and their coupling."""
+    options, coupling = recipe.preprocessing, None
+    bad = np.isin(run.names, list(run.bads)) | ~(peak_to_peak(run.data) > 0)
+    bad |= [options.excludes(pair_of(name)) for name in run.names]
+    if recipe.drops_dead_channels:  # before any step could mix a signal into them
+        bad |= dead_channels(run.data)
+    if run.is_light:
+        run = light.optical_density(run)
+        bad |= run.distances == 0
+        if run.sfreq >= light.SLOWEST_FOR_PULSE and not bad.all():
+            by_pair = light.scalp_coupling(run)
+            index = np.array([by_pair[pair_of(name)] for name in run.names])
+            coupling = float(np.median(index[~bad]))
+            if options.min_coupling:
+                bad |= index < options.min_coupling
+            elif recipe.drops_loose_channels and coupling >= CLEAR_PULSE:
+                spread = detrended(bridge_gaps(run.data)).std(axis=1)
+                bad |= (index < NO_PULSE) & (spread > LOUD * np.median(spread[~bad]))
+    return replace(run, data=np.where(bad[:, None], np.nan, run.data)), coupling
 
 
 def _select(recording: Recording, ch_names: Sequence[str]) -> Floats:
@@ -80,23 +93,13 @@ def _select(recording: Recording, ch_names: Sequence[str]) -> Floats:
 
 
 def filter_for(data: Floats, sfreq: float, recipe: Recipe) -> Floats:
-    """Apply the recipe's low-pass, or a lower one that prevents aliasing at the recipe's rate."""
-    cutoffs = [recipe.preprocessing.lowpass, 0.4 * recipe.sfreq * (sfreq > 1.01 * recipe.sfreq)]
-    return _mne.lowpass(data, sfreq, min(filter(None, cutoffs), default=0.0))
-
-
-def sample_at(data: Floats, times: Floats, targets: Floats) -> Floats:
-    """Return evenly sampled rows at other times. A point beside a NaN is NaN."""
-    place = np.interp(targets, times, np.arange(len(times)))
-    if np.abs(place - np.round(place)).max() < 1e-3:
-        return data[:, np.round(place).astype(np.intp)]
-    missing = np.isnan(data)
-    degree = min(3, len(times) - 1)
-    spline = make_interp_spline(np.arange(len(times)), _mne.bridge_gaps(data), degree, axis=1)
-    beside = (
-        missing[:, np.floor(place).astype(np.intp)] | missing[:, np.ceil(place).astype(np.intp)]
-    )
-    return np.where(beside, np.nan, spline(place))
+    """Apply the recipe's filters, with a low-pass that prevents aliasing at the recipe's rate."""
+    options = recipe.preprocessing
+    edges = [options.lowpass, _BELOW_NYQUIST * recipe.sfreq * (sfreq > 1.01 * recipe.sfreq)]
+    edge = min(filter(None, edges), default=0.0)
+    width = max(_TRANSITION * edge, recipe.least_transition)
+    data = lowpass(data, sfreq, edge, width, predict=recipe.predicts_ends)
+    return highpass(data, sfreq, options.highpass or 0.0)
 
 
 def peak_to_peak(data: Floats) -> Floats:
@@ -109,26 +112,27 @@ def too_large(epochs: Floats, limit: float | None) -> Any:
     return np.any(peak_to_peak(epochs) > (np.inf if limit is None else limit), axis=-1)
 
 
-def cut_epochs(recording: Recording, recipe: Recipe) -> Iterator[tuple[Block, Floats | None]]:
+def cut(
+    data: Floats, run: Recording, blocks: Sequence[Block], recipe: Recipe
+) -> Iterator[tuple[Block, Floats | None]]:
     """Yield each block with its epoch, or with None if it is rejected."""
-    options, sfreq, targets = recipe.preprocessing, recording.sfreq, recipe.times
-    if not (blocks := place_blocks(recording, options)):
-        return
-    data = filter_for(_select(_haemoglobin(recording, options), recipe.ch_names), sfreq, recipe)
+    sfreq, targets = run.sfreq, recipe.times
     for block in blocks:
         if block.rejected:
             yield block, None
             continue
         first = -round(block.onset * sfreq) / sfreq  # as in MNE, onsets fall on a sample
-        times = np.arange(data.shape[1]) / sfreq
-        times += first if recording.condition is None else recording.start
+        times = np.arange(data.shape[1]) / sfreq + (first if run.condition is None else run.start)
+        if recipe.kind == "continuous":
+            yield block, sample_at(data, times, np.arange(0, block.duration, 1 / recipe.sfreq))
+            continue
         edges = [targets[0], targets[-1], *np.ravel(block.baseline)]
         near = slice(*np.searchsorted(times, [min(edges) - 4 / sfreq, max(edges) + 4 / sfreq]))
         corrected = subtract_baseline(data[:, near], times[near], block.baseline)
         epoch = sample_at(corrected, times[near], targets)
         # Half a time course would put a step into the average.
         epoch[np.isnan(epoch).any(axis=1)] = np.nan
-        if too_large(epoch, options.reject_amplitude):
+        if too_large(epoch, recipe.preprocessing.reject_amplitude):
             yield block._replace(rejected="amplitude"), None
         else:
             yield block, epoch

@@ -15,27 +15,38 @@ def test_block_preset_is_the_published_recipe(files):
         blocks.append(data[:, onset : onset + 300] - line)
     expected = np.mean(blocks, axis=0)
     path = files.hitachi("a.csv", data)
-    assert_allclose(
-        load_study(path, Preprocessing(mean_correction=False)).X[0], expected, atol=1e-7
-    )
-    assert_allclose(load_study(path).X[0], expected - expected.mean(1, keepdims=True), atol=1e-7)
+    assert_allclose(load_study(path).X[0, :, :300], expected, atol=1e-7)
+    published = load_study(path, Preprocessing(paper=True)).X[0]
+    assert_allclose(published, expected - expected.mean(1, keepdims=True), atol=1e-7)
 
 
 @pytest.mark.parametrize(
-    ("events", "preset", "conditions"),
+    ("events", "preset", "conditions", "seconds"),
     [
-        ({"a": [(10, 30, 1), (70, 30, 1)]}, "block", ["a"]),
-        ({"a": [(10, 0, 1), (60, 0, 1)]}, "block", ["a"]),
-        ({"a": [(10, 60, 1)]}, "block", ["a"]),
-        ({"a": [(10, 30, 1), (70, 30, 1)], "Rest": [(40, 30, 1), (100, 30, 1)]}, "block", ["a"]),
-        ({"a": [(at, 2, 1) for at in range(10, 100, 8)]}, "event", ["a"]),
-        ({"a": [(10, 15, 1), (50, 15, 1)], "b": [(30, 15, 1), (70, 15, 1)]}, "event", ["a", "b"]),
+        ({"a": [(10, 30, 1), (70, 30, 1)]}, "block", ["a"], 55),
+        ({"a": [(10, 0, 1), (60, 0, 1)]}, "block", ["a"], 45),
+        ({"a": [(10, 60, 1)]}, "block", ["a"], 115),
+        (
+            {"a": [(10, 30, 1), (70, 30, 1)], "Rest": [(40, 30, 1), (100, 30, 1)]},
+            "block",
+            ["a"],
+            55,
+        ),
+        ({"a": [(at, 2, 1) for at in range(10, 100, 8)]}, "event", ["a"], 18),
+        (
+            {"a": [(10, 15, 1), (50, 15, 1)], "b": [(30, 15, 1), (70, 15, 1)]},
+            "event",
+            ["a", "b"],
+            18,
+        ),
+        ({"a": [(10, 40, 1), (55, 40, 1)]}, "event", ["a"], 40),
+        ({"a": [(10, 0, 1), (40, 0, 1)], "b": [(70, 0, 1)]}, "event", ["a", "b"], 27),
     ],
 )
-def test_preset_follows_the_events(files, events, preset, conditions):
+def test_preset_follows_the_events(files, events, preset, conditions, seconds):
     study = load_study(files.snirf("a.snirf", events=events))
     assert study.recipe["preprocessing"]["preset"] == preset
-    assert study.X.shape[2] == {"block": 300, "event": 180}[preset]
+    assert study.X.shape[2] == 10 * seconds
     assert study.condition.tolist() == conditions
     assert study.quality["rejections"]["all"]["rejected"] == 0
 
@@ -90,6 +101,60 @@ def test_rejections_are_counted_per_class_and_nobody_is_dropped(files):
     assert load_study(files.table(paths)).quality["rejections"]["control"]["rejected"] == 0
 
 
+def plateau(n_times, *blocks):
+    """Return one channel at 10 Hz that is 1 during the blocks, on top of a drift."""
+    times = np.arange(n_times) / 10
+    return (sum((times >= start) & (times < stop) for start, stop in blocks) + 3 + times / 50)[None]
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        {"task": [(10, 60, 1)]},
+        {"task": [(10, 0, 1)]},
+        {"task": [(10, 10, 1)]},  # the placeholder of Homer3 and Aurora
+        {"task": [(10, 0, 1)], "rest": [(70, 0, 1)]},
+        {"task": [(10, 20, 1), (30, 20, 1), (50, 20, 1)]},
+        {"task": [(10, 20, 1)], "y": [(30, 20, 1)], "z": [(50, 20, 1)]},
+    ],
+)
+def test_a_minute_of_task_is_covered_and_no_baseline_lies_in_it(files, events):
+    study = load_study(files.snirf("a.snirf", plateau(1300, (10, 70)), events=events))
+    assert study.times[-1] > (114 if len(study.X) == 1 else 74)  # the last part has 80 s left
+    assert_allclose(study.X[0, 0], study.times < 60, atol=1e-9)
+    assert_allclose(study.X[:, 0, 0], 1)
+
+
+def test_the_header_gives_the_length_of_a_block_with_one_mark(files):
+    data = np.tile(plateau(4000, (10, 70)), (4, 1))
+    header = {
+        "Stim Time[s]": [],
+        "A": [60, "B", 15],
+        "Recovery Time[s]": [70],
+        "Post Time[s]": [10],
+    }
+    study = load_study(files.hitachi("a.csv", data, marks={100: 1}, **header))
+    assert study.quality["subjects"]["recording"]["blocks"][0]["duration"] == 60
+    assert_allclose(study.X[0, 0], np.arange(1350) < 600, atol=1e-6)
+
+
+def test_the_baseline_before_a_block_stops_at_the_block_before(files):
+    blocks = [(20, 50), (55, 85), (120, 150), (185, 215)]
+    events = {"a": [(start, 30, 1) for start, _ in blocks]}
+    study = load_study(files.snirf("a.snirf", plateau(2500, *blocks), events=events))
+    assert_allclose(study.X[0, 0], study.times < 30, atol=1e-9)
+
+
+def test_the_epoch_fits_the_subject_who_was_stopped_first(files):
+    events = {"a": [(10, 60, 1)]}
+    paths = [
+        files.snirf(f"{n}.snirf", files.noise(2, n), events=events) for n in (1400, 1150, 2000)
+    ]
+    study = load_study(files.table(paths))
+    assert study.X.shape[2] == 1000
+    assert np.isfinite(study.X).all()
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -100,6 +165,10 @@ def test_rejections_are_counted_per_class_and_nobody_is_dropped(files):
         {"chromophore": "oxy"},
         {"lowpass": -1},
         {"ppf": 0},
+        {"highpass": 0.5, "lowpass": 0.1},
+        {"short_channels": "keep"},
+        {"change": "pre"},
+        {"baseline": (0, 1), "preset": "rest"},
     ],
 )
 def test_impossible_options_are_named(options):

@@ -109,3 +109,17 @@ def test_what_may_be_pairs_of_one_code_is_never_silently_twice_the_blocks(files)
 def test_short_irregular_trials_are_not_taken_for_blocks(shared):
     study = load_study(shared / "data/snirf/Simple_Probe.snirf")
     assert study.condition.tolist() == ["1", "2", "3"]
+
+
+def test_two_lone_marks_in_everybody_may_be_one_block(files):
+    table = files.table([record(files, f"{n}.snirf", "1 1", (10, 70)) for n in range(2)])
+    with pytest.raises(ValueError, match="--marks pairs"):
+        load_study(table)
+    assert load_study(table, Preprocessing(marks="pairs")).X.shape[2] == 1150
+
+
+def test_a_nirx_folder_and_its_snirf_give_one_result(shared):
+    case = shared / "cases/nirx_folder_or_snirf_preset"
+    folder, snirf = load_study(case / "rec"), load_study(case / "rec.snirf")
+    assert folder.recipe["preprocessing"] == snirf.recipe["preprocessing"]
+    assert_allclose(folder.X, snirf.X, atol=1e-6)

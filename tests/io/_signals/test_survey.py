@@ -67,3 +67,15 @@ def test_a_class_in_another_unit_is_refused(files):
         rows.append((n, path.name, ("control", "patient")[n % 2]))
     with pytest.raises(ValueError, match=r"'patient' are \d+ times those of 'control'"):
         load_study(files.text("participants.csv", rows))
+
+
+def test_one_message_serves_many_files_with_the_same_fault(files):
+    paths = [files.snirf(f"{number}.snirf", files.noise(1)) for number in range(20)]
+    for path in paths[2:-1]:
+        path.write_bytes(path.read_bytes()[:5000])
+    paths[-1].unlink()
+    with pytest.raises(ValueError, match="2 problems") as error:
+        load_study(files.table(paths))
+    _, damaged, absent = str(error.value).splitlines()
+    assert damaged.endswith(f"same fault: {', '.join(f's{n}' for n in range(3, 19))}.")
+    assert "19.snirf" in absent
