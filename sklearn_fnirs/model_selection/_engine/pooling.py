@@ -21,7 +21,7 @@ _FOLLOW_FREQUENCIES = {
     *("TemporalGPC", "OptodeMultiKernelGPC", "GaussianProcessClassifier", "GaussianNB"),
     *("LogisticRegression", "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"),
     *("ForestClassifier", "GradientBoostingClassifier", "HistGradientBoostingClassifier"),
-    *("KNeighborsClassifier", "XGBClassifier", "LGBMClassifier"),
+    *("KNeighborsClassifier", "XGBClassifier", "LGBMClassifier", "CombinedClassifier"),
 }
 _SET_A_PRIOR = (
     *("class_weight", "priors", "target_prior", "train_prior"),

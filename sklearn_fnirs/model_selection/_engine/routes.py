@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from sklearn_fnirs._utils.pipelines import apply_step, flat_steps, parts
 from sklearn_fnirs._utils.validation import Floats, Indices, take_rows
@@ -127,7 +128,8 @@ class GenericRoute:
                     for step in head:
                         X = apply_step(step, X, metadata)
                     names = self.estimator.names["predict"]
-                    taken = {name: metadata[name] for name in names if _takes(last.predict, name)}
+                    names = names and get_routing_for_object(last).consumes("predict", names)
+                    taken = {name: metadata[name] for name in names}
                     std[slots] = last.predict(X, return_std=True, **taken)[1]
         return std
 

@@ -86,6 +86,10 @@ class CrossValidation:
         rows, pooled = self._pool(codes, self.folds(codes), models)
         return self.scorer(self.cohort.target(codes)[rows], pooled)
 
+    def predict(self, codes: Indices) -> Pooled:
+        """Return each sample's prediction for a labelling."""
+        return by_sample(*self._pool(codes, self.folds(codes), None), len(codes))
+
     def site_chance(self) -> float:
         """Return the score of a model that knows each sample's stratum and nothing else."""
         pooled = from_sites(self.cohort, balanced=self.scorer.balanced)
