@@ -18,7 +18,8 @@ from sklearn_fnirs.io._signals.shelf import Shelf
 from sklearn_fnirs.io._signals.signal import clean, cut
 from sklearn_fnirs.io._signals.survey import place, survey
 from sklearn_fnirs.io._study import Study
-from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Roster, covariate_frame
+from sklearn_fnirs.io._tables.participants import Roster
+from sklearn_fnirs.io._tables.people import FROM_EVENTS
 from sklearn_fnirs.preprocessing._time import observed_mean
 
 Progress = Callable[[int, int], None]
@@ -87,7 +88,6 @@ def _records(
         records[subject] = record = {
             "sfreq": own[0][0].runs[0].sfreq,
             "blocks": [block for _, result in own for block in result.blocks],
-            "bad_channels": bad_channels(rows, recipe.ch_names),
         }
         for name in runs[0]:
             values = [value for run in runs if (value := run[name]) is not None]
@@ -129,9 +129,8 @@ def load_cohort(
     notes = roster.notes + alignment_notes(outlines, recipe) + block_notes(subjects)
     if empty := [f"{e.subject} ({name})" for e, name, mean in rows if np.isnan(mean).all()]:
         notes.append(f"No usable block or channel, so the epoch is missing: {listing(empty)}.")
-    covariates = covariate_frame([entry.covariates for entry, *_ in rows], notes)
     runs = [run for outline in outlines for run in outline.runs]
-    ignored = roster.ignored_columns + [name for run in runs for name in run.ignored_columns]
+    ignored = [name for run in runs for name in run.ignored_columns]
     labels = [name if by_event else entry.label for entry, name, _ in rows]
     return Study(
         X=np.array([mean for *_, mean in rows]),
@@ -142,21 +141,14 @@ def load_cohort(
         positions=positions_of(runs, recipe.ch_names),
         sfreq=recipe.sfreq,
         tmin=recipe.tmin,
-        covariates=covariates,
         recipe=recipe.to_dict(),
         quality={
             "notes": list(dict.fromkeys(notes)),
-            "subjects_named": True,
             "ignored_columns": list(dict.fromkeys(ignored)),
             "rejections": rejections,
             "subjects": subjects,
         },
     )
-
-
-def bad_channels(epochs: Any, ch_names: Sequence[str]) -> list[str]:
-    """Return the channels that have no value in any of a subject's epochs."""
-    return np.array(ch_names)[np.isnan(epochs).all(axis=(0, 2))].tolist()
 
 
 def positions_of(runs: Sequence[Recording], ch_names: Sequence[str]) -> Floats | None:

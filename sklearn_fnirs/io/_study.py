@@ -1,5 +1,6 @@
 """A cohort as arrays, with the record of how it was made."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,10 @@ from sklearn_fnirs.io._formats.hitachi import device_channels
 from sklearn_fnirs.io._recording import UNSTATED, pair_of
 
 NPZ_VERSION = 1
+NPZ_ARRAYS = (  # every other array with one value per sample is a covariate
+    *("X", "y", "groups", "condition", "ch_names", "positions", "sfreq", "tmin"),
+    *("format_version", "unit", "times", "informative", "feature_names"),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,7 +27,8 @@ class Study:
     Attributes
     ----------
     X : ndarray of shape (n_samples, n_channels, n_times)
-        Epochs. Bad channels are NaN, and so is a row whose blocks were all rejected.
+        Responses, continuous signals or, with one point each, features: see ``kind``. Bad channels
+        and stretches are NaN, and so is a row whose blocks were all rejected.
     y : ndarray of str or float, or None
         Labels, or numbers if a ``score`` was asked for; None if the source has none.
     groups : ndarray of str
@@ -31,7 +37,7 @@ class Study:
         The condition of each row; ``""`` if the source has none. Equal to ``y`` when the labels
         come from the events.
     ch_names : list of str
-        Channel names.
+        The names of the channels or features.
     positions : ndarray of shape (n_channels, 2), or None
         Where to draw each channel. Channels of one optode pair share a position.
     sfreq, tmin : float
@@ -42,7 +48,8 @@ class Study:
         left out.
     recipe : dict
         JSON-ready. Pass it to :func:`load_study` to prepare new subjects in the same way. Keys:
-        ``format_version``; ``source`` (``"recordings"``, ``"averages"`` or ``"epochs"``);
+        ``format_version``; ``source`` (``"recordings"``, ``"averages"``, ``"epochs"`` or
+        ``"features"``); ``score``, ``site`` and ``regions``;
         ``preprocessing`` (the fields of :class:`Preprocessing`, as resolved); ``label`` (the
         column used, ``"condition"`` or None); ``ch_names``; ``sfreq``; ``tmin``; ``n_times``;
         ``acquisition`` (``unit``, ``filters`` and, for recordings and averages, ``signal`` and
@@ -50,6 +57,7 @@ class Study:
         to check new subjects.
     quality : dict
         JSON-ready. Keys: ``notes`` (sentences on what was inferred, aligned or converted);
+        ``cautions`` (sentences that belong beside any result);
         ``subjects_named`` (False if ``groups`` only numbers the rows);
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
         ``subjects`` (``{subject: {"sfreq", "bad_channels", "blocks"}}``, each block a dict of
@@ -105,13 +113,14 @@ class Study:
         return [names[pair_of(name)] for name in self.ch_names]
 
     def save(self, path: str | Path) -> None:
-        """Write the arrays and covariates to a new ``.npz``, which :func:`load_study` reads."""
-        arrays: dict[str, Any] = {
-            str(name): column.to_numpy()
-            if pd.api.types.is_numeric_dtype(column)
-            else column.fillna("").to_numpy(dtype=str)
-            for name, column in self.covariates.items()
-        }
+        """Write the study to a new ``.npz``, which :func:`load_study` reads."""
+        arrays: dict[str, Any] = {}
+        for name, column in self.covariates.items():
+            # Names are read in any case, so capitals keep a covariate apart from the format's own.
+            taken = name in (*NPZ_ARRAYS, "file", "allow_pickle")
+            is_number = pd.api.types.is_numeric_dtype(column)
+            values = column.to_numpy() if is_number else column.fillna("").to_numpy(dtype=str)
+            arrays[str(name).upper() if taken else str(name)] = values
         for name in ("X", "y", "groups", "condition", "ch_names", "positions", "sfreq", "tmin"):
             if getattr(self, name) is not None:
                 arrays[name] = getattr(self, name)
@@ -119,13 +128,24 @@ class Study:
             del arrays["groups"]
         arrays["format_version"] = NPZ_VERSION
         arrays["unit"] = self.recipe.get("acquisition", {}).get("unit", UNSTATED)
+        score = self.recipe.get("label", "score") if self.has_score else None
+        arrays["sklearn_fnirs"] = json.dumps(
+            {
+                "kind": self.kind,
+                "score": score,
+                "site": self.site or "none",
+                "regions": self.regions,
+            }
+        )
         with Path(path).open("xb") as file:
             np.savez(file, **arrays)
 
     def __repr__(self) -> str:
-        classes = "no labels" if self.y is None else f"classes {np.unique(self.y).tolist()}"
         n_samples, n_channels, n_times = self.X.shape
-        return (
-            f"<Study: {len(set(self.groups))} subjects, {n_samples} samples x {n_channels} "
-            f"channels x {n_times} points at {self.sfreq:g} Hz, {classes}>"
-        )
+        row = f"{n_channels} channels x {n_times} points at {self.sfreq:g} Hz"
+        if self.kind == "features":
+            row = f"{n_channels} features"
+        target = "no labels" if self.y is None else f"classes {np.unique(self.y).tolist()}"
+        if self.has_score:
+            target = f"score {self.recipe.get('label')!r}"
+        return f"<Study: {len(set(self.groups))} subjects, {n_samples} samples x {row}, {target}>"

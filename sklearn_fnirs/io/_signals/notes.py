@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import listing
 from sklearn_fnirs.io._signals.plan import Outline, commonest
@@ -31,9 +29,6 @@ def alignment_notes(outlines: Sequence[Outline], recipe: Recipe) -> list[str]:
                 things.append(f"Resampled from {run.sfreq:.4g} to {recipe.sfreq:.4g} Hz")
             if run.condition is not None and run.duration > 1.05 * recipe.n_times / recipe.sfreq:
                 things.append("Cropped to the study's time window")
-        ratio = outline.amplitude / (recipe.amplitude or np.inf)
-        if ratio and not outline.runs[0].is_light and not 1 / 20 < ratio < 20:
-            things.append("Signals over 20 times larger or smaller than usual; check their unit")
         for thing in dict.fromkeys(things):
             done.setdefault(thing, []).append(outline.entry.subject)
     return [

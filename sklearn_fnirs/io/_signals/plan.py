@@ -21,7 +21,8 @@ from sklearn_fnirs.io._signals.blocks import (
 )
 from sklearn_fnirs.io._signals.rest import common_length, marked_rest, place_rest
 from sklearn_fnirs.io._signals.signal import available_channels
-from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry
+from sklearn_fnirs.io._tables.participants import Entry
+from sklearn_fnirs.io._tables.people import FROM_EVENTS
 from sklearn_fnirs.preprocessing._time import within
 
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -38,7 +39,6 @@ class Outline:
 
     entry: Entry
     runs: list[Recording]
-    amplitude: float
 
     @property
     def conditions(self) -> set[str]:
@@ -114,7 +114,6 @@ def plan(
     alike = [names for names in montages if 2 * len({*names} & {*usual}) > len({*names, *usual})]
     counts = Counter(name for names in sorted(alike, key=len, reverse=True) for name in names)
     shorts = sorted({pair for run in runs for pair in run.short})  # they can be excluded too
-    amplitudes = [outline.amplitude for outline in outlines if outline.amplitude > 0]
     acquisition = commonest(map(acquisition_of, runs))
     return Recipe(
         source=source,
@@ -131,7 +130,6 @@ def plan(
         optional_channels=[name for name, count in counts.items() if count < len(alike)],
         every_condition=between,
         drops_loose_channels=options.min_coupling is None and not options.paper,
-        amplitude=float(np.median(amplitudes)) if amplitudes else None,
     )
 
 

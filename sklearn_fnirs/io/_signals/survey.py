@@ -10,7 +10,7 @@ import numpy as np
 
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
-from sklearn_fnirs.io._recording import UNSTATED, Recording, listing, refuse
+from sklearn_fnirs.io._recording import Recording, listing, refuse
 from sklearn_fnirs.io._signals.blocks import Block, place_blocks, with_lengths
 from sklearn_fnirs.io._signals.light import SLOWEST_FOR_PULSE, check_light
 from sklearn_fnirs.io._signals.marks import blocks_of, mostly_paired, refuse_possible_stops
@@ -18,11 +18,8 @@ from sklearn_fnirs.io._signals.plan import Outline, acquisition_of, plan, source
 from sklearn_fnirs.io._signals.rest import SHORTEST_REST, named_rest, place_rest, recognise_rest
 from sklearn_fnirs.io._signals.shelf import Shelf
 from sklearn_fnirs.io._signals.signal import available_channels, peak_to_peak
-from sklearn_fnirs.io._tables.participants import FROM_EVENTS, Entry, Roster
-
-_UNIT_GAP = 300  # units differ by a thousand or more; subjects do not
-_CLASS_GAP = 20  # a path length is 30 mm or more; no illness does that to the median channel
-
+from sklearn_fnirs.io._tables.participants import Entry, Roster
+from sklearn_fnirs.io._tables.people import FROM_EVENTS
 
 _FILE = re.compile(r"^.+?(: | (?=does|holds|is|has) )")  # how a message names its file
 
@@ -90,7 +87,7 @@ def survey(
         with problems.of(outline.entry):
             if recipe:
                 _check(outline, recipe)
-    refuse([*problems] or _compare_classes(outlines))
+    refuse([*problems])
     assert recipe is not None
     return outlines, recipe
 
@@ -154,13 +151,12 @@ def _chosen_runs(runs: list[Recording], options: Preprocessing) -> list[Recordin
 def _outline(
     entry: Entry, options: Preprocessing, shelf: Shelf, seen: dict[bytes, Entry]
 ) -> Outline:
-    runs, sizes = [], []
+    runs = []
     for run in _chosen_runs(entry.read(), options):
         if run.is_light:
             check_light(run)
         spread, notes = peak_to_peak(run.data), run.notes
         if (varies := spread > 0).any():
-            sizes.append(np.median(spread[varies]))
             digest = hashlib.sha256(run.data[np.argsort(run.names)].tobytes()).digest()
             if (other := seen.setdefault(digest, entry)) is not entry:
                 raise ValueError(
@@ -173,23 +169,7 @@ def _outline(
         if run.short_pairs:
             notes += (f"Too short to reach the brain, so left out: {listing(run.short_pairs)}",)
         runs.append(shelf.put(replace(run, notes=notes)))
-    return Outline(entry, runs, float(np.median(sizes)) if sizes else 0.0)
-
-
-def _compare_classes(outlines: Sequence[Outline]) -> list[str]:
-    """Return a problem if one class's haemoglobin is on another scale than another's."""
-    sizes: dict[str | None, list[float]] = {}
-    for outline in outlines:
-        if outline.amplitude > 0 and not outline.runs[0].is_light:
-            sizes.setdefault(outline.entry.label, []).append(outline.amplitude)
-    usual = {label: float(np.median(own)) for label, own in sizes.items() if len(own) > 1}
-    ranked = sorted(usual, key=usual.__getitem__)
-    if not ranked or (ratio := usual[ranked[-1]] / usual[ranked[0]]) < _CLASS_GAP:
-        return []
-    return [
-        f"The signals of the class {ranked[-1]!r} are {ratio:.3g} times those of {ranked[0]!r}. "
-        "Another unit or path length would pass for a diagnosis: export all subjects with the same."
-    ]
+    return Outline(entry, runs)
 
 
 def _check(outline: Outline, recipe: Recipe) -> None:
@@ -221,13 +201,6 @@ def _check(outline: Outline, recipe: Recipe) -> None:
             raise ValueError(f"{path}: it does not give {wanted}. Export that, or set chromophore.")
         if cause := recipe.montage_mismatch(names):
             raise ValueError(f"{path}: {cause}")
-    if recipe.acquisition["unit"] == UNSTATED and recipe.amplitude and outline.amplitude > 0:
-        ratio = outline.amplitude / recipe.amplitude
-        if not 1 / _UNIT_GAP < ratio < _UNIT_GAP:
-            raise ValueError(
-                f"{path}: its values are {ratio:.2g} times the study's, and no unit is stated. It "
-                "is probably in another unit: export all subjects in the same one."
-            )
     blocks = [block for run in outline.runs for block in place(run, recipe)]
     if not blocks:
         raise ValueError(

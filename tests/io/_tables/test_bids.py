@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_fnirs.datasets import write_nback_exports
-from sklearn_fnirs.io import load_study
+from sklearn_fnirs.io import Preprocessing, load_study
 
 EVENTS = [("onset", "duration", "trial_type"), (10, 30, "left"), (70, 30, "right")]
 
@@ -79,8 +79,58 @@ def test_nobody_is_dropped_silently(files, root):
     with pytest.raises(ValueError, match="no row for sub-02"):
         load_study(root)
     files.text("participants.tsv", [["participant_id"], ["sub-01"], ["sub-02"], ["sub-03"]])
-    with pytest.raises(ValueError, match=r"Subject sub-03: .*holds no"):
-        load_study(root)
+    study = load_study(root)
+    assert set(study.groups) == {"sub-01", "sub-02"}
+    assert any(note.endswith("left out: sub-03.") for note in study.quality["notes"])
+
+
+def test_acquisitions_are_not_averaged(files):
+    for name in ("sub-01", "sub-02"):
+        for side in ("left", "right"):
+            files.snirf(f"{name}/nirs/{name}_task-a_acq-{side}_nirs.snirf")
+    with pytest.raises(ValueError, match="acquisitions left, right are not averaged"):
+        load_study(files.folder)
+    files.text("participants.tsv", [("participant_id", "group"), (1, "a"), (2, "b")], "\t")
+    study = load_study(files.folder)
+    assert study.condition.tolist() == ["left/task", "right/task"] * 2
+    assert_allclose(study.X[1], load_study(next(files.folder.glob("sub-01/*/*right*"))).X[0])
+
+
+def test_levels_spell_out_the_codes(files, root):
+    rows = [("participant_id", "group", "hand", "pain"), ("sub-01", 1, 1, 0), ("sub-02", 2, 2, 4)]
+    files.text("participants.tsv", rows, "\t")
+    levels = {
+        "group": {"1": "patient", "2": {"Description": "control"}},
+        "hand": {"1": "left", "2": "right"},
+        "pain": {"0": "none", "10": "worst"},
+    }
+    files.path("participants.json").write_text(
+        json.dumps({k: {"Levels": v} for k, v in levels.items()})
+    )
+    study = load_study(root)
+    assert study.y[::2].tolist() == ["patient", "control"]
+    assert study.covariates[::2].to_dict("list") == {"hand": ["left", "right"], "pain": [0, 4]}
+
+
+def test_sessions_have_their_own_scores_and_are_not_pooled_by_a_pattern(files):
+    for number in (1, 2):
+        name = f"sub-{number}"
+        for visit in ("01", "02"):
+            files.snirf(f"{name}/ses-{visit}/nirs/{name}_ses-{visit}_task-a_nirs.snirf")
+        rows = [("session_id", "hamd"), ("ses-01", 20 + number), ("ses-02", number)]
+        files.text(f"{name}/{name}_sessions.tsv", rows, "\t")
+    assert load_study(files.folder, Preprocessing(session=2), score="hamd").y.tolist() == [1, 2]
+    assert load_study(files.folder, label="session").y.tolist() == ["01", "02"] * 2
+    with pytest.raises(ValueError, match="sessions 01, 02, which are not averaged"):
+        load_study(files.text("t.csv", [("subject", "file"), (1, "sub-1/*/nirs/*.snirf")]))
+
+
+def test_rest_is_chosen_among_the_tasks(files, root):
+    for name in ("sub-01", "sub-02"):
+        files.snirf(f"{name}/nirs/{name}_task-rest_nirs.snirf", files.noise(4, 3000), events={})
+    study = load_study(root, Preprocessing(preset="rest"))
+    assert (study.kind, len(study.X)) == ("continuous", 2)
+    assert "Task 'tap' is not rest, and was left out." in study.quality["notes"]
 
 
 def test_sidecars_apply_however_the_recording_is_named(files, root, monkeypatch):
