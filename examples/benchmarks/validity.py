@@ -171,6 +171,9 @@ def scores():
         y = rng.poisson(rng.gamma(2, 5, 40))[subjects]  # skewed and tied, like a symptom scale
         return {
             "a score, 40 subjects, 2 rows each, R²": rejects(X, y, groups=subjects),
+            "the same with a score that varies between the rows": rejects(
+                X, y + rng.poisson(3, 80), groups=subjects
+            ),
             "the same with a site effect on both, correlation": rejects(
                 X + site[:, None],
                 y + 10 * site,

@@ -37,18 +37,31 @@ class PermutationDesign:
                     f"The subject of sample {(blocks[cohort.subjects] == MIXED).argmax()} is in "
                     "several strata. Subjects are permuted whole, so give each one stratum."
                 )
+        # Most of what there is to predict in a score lies between subjects, so a subject's scores
+        # also move as a set, to another subject with as many.
+        one_site_each = (subject_labels(cohort.sites, cohort.subjects) != MIXED).all()
+        self.swaps_blocks = bool(cohort.numeric and self.n_mixed and one_site_each)
+        if self.swaps_blocks:
+            self.scheme = "within and between subjects"
         if cohort.strata is not None:
             self.scheme += ", within strata"
         # Units without data trade labels only with each other. Otherwise, where one class lacks
         # more, permuted scores would come from better balanced samples and scatter too little.
         has_data = np.bincount(self.unit_of, cohort.usable()[:, 0]) > 0
         self.blocks = np.unique(2 * blocks + has_data, return_inverse=True)[1]
-        self.by_block = np.argsort(self.blocks, kind="stable")
+        self.kinds = self.blocks  # blocks of one kind can swap their labels
+        if self.swaps_blocks:
+            traits = [cohort.sites, has_data, np.bincount(self.blocks)[self.blocks]]
+            self.kinds = np.unique(traits, axis=1, return_inverse=True)[1].ravel()
+        self.by_block = np.lexsort((self.blocks, self.kinds))
 
         counts = np.zeros((self.blocks.max() + 1, len(cohort.classes)), dtype=int)
         np.add.at(counts, (self.blocks, self.labels), 1)
-        counts = counts[np.unique(self.blocks[has_data])]
-        log_count = gammaln(counts.sum(axis=1) + 1).sum() - gammaln(counts + 1).sum()
+        filled, first = np.unique(self.blocks[has_data], return_index=True)
+        counts, kinds = counts[filled], self.kinds[has_data][first]
+        alike_blocks = np.unique(np.column_stack([kinds, counts]), axis=0, return_counts=True)[1]
+        log_count = _log_orders(counts.sum(axis=1), counts)
+        log_count += _log_orders(np.bincount(kinds), alike_blocks)
         self.n_labellings = float(np.rint(np.exp(log_count))) if log_count < log(1e300) else np.inf
         # Swapping the names of classes with equal counts gives a labelling that scores the same.
         alike = np.unique(counts, axis=1, return_counts=True)[1]
@@ -57,9 +70,9 @@ class PermutationDesign:
 
     def draw(self, seed: int, index: int) -> Indices:
         """Return permutation number ``index``, which depends on nothing else but the seed."""
-        keys = np.random.default_rng([seed, index + 1]).random(len(self.labels))
+        keys, block_keys = np.random.default_rng([seed, index + 1]).random((2, len(self.labels)))
         labels = np.empty_like(self.labels)
-        labels[self.by_block] = self.labels[np.lexsort((keys, self.blocks))]
+        labels[self.by_block] = self.labels[np.lexsort((keys, block_keys[self.blocks], self.kinds))]
         return labels[self.unit_of]
 
     def shortcomings(self, n_permutations: int, level: float, goal: str) -> list[str]:
@@ -72,7 +85,7 @@ class PermutationDesign:
                 f"cannot go below {self.smallest_pvalue:.2g}. It takes more subjects, or strata "
                 "that hold several classes."
             )
-            if 0 < self.n_mixed < self.n_subjects:
+            if 0 < self.n_mixed < self.n_subjects and not self.swaps_blocks:
                 notes[-1] += (
                     f" Only {self.n_mixed} of {self.n_subjects} subjects have samples of several "
                     "classes, and only their labels move. If each subject has one diagnosis, "
@@ -85,6 +98,11 @@ class PermutationDesign:
                 f"p <= {level:.2g}. Use n_permutations={needed} or more."
             )
         return notes
+
+
+def _log_orders(sizes: Indices, repeats: Indices) -> float:
+    """Return the logarithm of the number of ways to order sets whose members repeat."""
+    return float(gammaln(sizes + 1).sum() - gammaln(repeats + 1).sum())
 
 
 def unevenly_missing(cohort: Cohort) -> list[int]:

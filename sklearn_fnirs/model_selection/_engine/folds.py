@@ -77,14 +77,15 @@ class FoldMaker:
         codes, subjects = self.cohort.codes, self.cohort.subjects
         if not folds:
             raise ValueError("cv gives no folds. A generator of splits can be used only once.")
-        # Rows of one subject give away the label only when it belongs to the subject.
-        whole = subject_labels(codes, subjects)[subjects] != MIXED
+        # Rows of one subject give away the label only when it belongs to the subject, as a
+        # score largely does.
+        whole = (subject_labels(codes, subjects)[subjects] != MIXED) | self.cohort.numeric
         units = np.where(whole, subjects, len(codes) + np.arange(len(codes)))
         for number, (train, test) in enumerate(folds):
             if np.isin(units[test], units[train]).any():
                 raise ValueError(
                     f"Fold {number} of cv has the same subject in training and test, which leaks "
-                    "its label. Use LeavePairOut, a number of folds or a splitter that respects "
+                    "its label. Use the default, a number of folds or a splitter that respects "
                     "groups."
                 )
             if len(np.unique(codes[train])) < 2 and not self.cohort.numeric:

@@ -28,6 +28,7 @@ SECONDS_TO_STOP = 1.5
 # Tasks to repeat before trusting a checkpoint that cannot vouch for itself. One accuracy can stay
 # the same although the model has changed, but hardly this many.
 TASKS_TO_VERIFY = 20
+_BETWEEN_REVIEWS = 1.02  # a review reads all results, so it waits until they have grown
 
 
 def run_tasks(
@@ -62,18 +63,18 @@ def run_tasks(
                     known = ledger.known[indices]
                     checkpoint.compare(ledger.values[indices][known], results[known])
             checkpoint.save(ledger.values, ledger.known, now=True)
-    n_done, n_needed = ledger.count()
-    if n_done < n_needed:
+    ledger.review()
+    if n_left := ledger.n_needed - ledger.n_done:
         with (
-            _progress_bar(progress, title, n_done, n_needed) as show,
-            closing(run(ledger.jobs(), n_needed - n_done, cautious=bool(lengths))) as batches,
+            _progress_bar(progress, title, ledger.n_done, ledger.n_needed) as show,
+            closing(run(ledger.jobs(), n_left, cautious=bool(lengths))) as batches,
         ):
             try:
                 for indices, results in batches:
                     ledger.enter(indices, results)
                     if checkpoint:
                         checkpoint.save(ledger.values, ledger.known)
-                    show(*ledger.count())
+                    show(ledger.n_done, ledger.n_needed)
             finally:
                 if checkpoint:
                     checkpoint.save(ledger.values, ledger.known, now=True)
@@ -94,15 +95,16 @@ class _Ledger:
     def _needed(self, indices: Any) -> Flags:
         return np.less.outer(indices, self.lengths)
 
-    def count(self) -> tuple[int, int]:
-        """Apply the rule, and return the finished and the total number of tasks."""
+    def review(self) -> None:
+        """Apply the rule, and count the tasks that are needed and those of them that are done."""
         begun = np.flatnonzero(self.known.any(axis=self.axes))
         if self.rule and len(begun):
             head = slice(begun[-1] + 1)
             self.lengths = self.rule(np.where(self.known[head], self.values[head], -np.inf))
-        total = int(self.lengths.max())
-        begun = begun[begun < total]
-        return int((self.known[begun] | ~self._needed(begun)).all(axis=self.axes).sum()), total
+        self.n_needed = int(self.lengths.max())
+        begun = begun[begun < self.n_needed]
+        self.n_done = int((self.known[begun] | ~self._needed(begun)).all(axis=self.axes).sum())
+        self.next_review = min(self.n_needed, _BETWEEN_REVIEWS * self.n_done)
 
     def jobs(self) -> Iterator[Job]:
         """Yield the open tasks in order, each with what is needed of it at that moment."""
@@ -122,10 +124,14 @@ class _Ledger:
         wanted = np.array([self.ordered.pop(index) for index in indices])
         self.values[indices] = np.where(wanted, results, self.values[indices])
         self.known[indices] |= wanted
+        self.n_done += len(indices)
+        if self.n_done >= self.next_review:
+            self.review()
 
     def results(self) -> Floats:
         """Return what is needed, without the surplus, which depends on the workers' timing."""
-        values = self.values[: self.lengths.max()]
+        self.review()
+        values = self.values[: self.n_needed]
         return np.where(self._needed(np.arange(len(values))), values, np.nan)
 
 

@@ -72,6 +72,23 @@ def test_scores_move_with_whole_subjects_within_strata():
         assert cohort.y[test].min() <= np.median(cohort.y) <= cohort.y[test].max()
 
 
+def test_the_scores_of_several_visits_move_between_subjects_as_a_set():
+    groups, y = np.array([0, 0, 1, 1, 2, 3]), np.array([1.0, 2, 3, 4, 5, 6])
+    design = PermutationDesign(read_cohort(X[:6], y, groups, None, None, numeric=True))
+    drawn = {tuple(y[design.draw(0, index)]) for index in range(300)}
+    assert len(drawn) == design.n_labellings == 2 * 4 * 2
+    assert all({*each[:2]} in ({1, 2}, {3, 4}) and {*each[4:]} == {5, 6} for each in drawn)
+
+
+def test_an_effect_between_subjects_is_found_although_their_scores_vary():
+    groups = np.arange(80) // 2
+    options = {"groups": groups, "cv": 2, "n_permutations": 19, "random_state": 0}
+    assert (
+        permutation_test(Ridge(), X[groups], Y[groups] + np.arange(80) % 3, **options).pvalue
+        == 0.05
+    )
+
+
 def test_a_site_effect_alone_is_chance():
     site = np.arange(40) % 2
     data, y = X[:, 1] + 5 * site[:, None], Y + 30 * site
@@ -127,7 +144,7 @@ def test_covariates_of_a_score_are_ridge_regressions():
         ({"y": Y[1:]}, "one score each"),
         ({"cv": LeavePairOut()}, "number of folds"),
         ({"scoring": "balanced_accuracy"}, "correlation"),
-        ({"y": Y[np.arange(40) % 20], "groups": np.arange(40) % 20, "cv": KFold(2)}, "leaks"),
+        ({"groups": np.arange(40) % 20, "cv": KFold(2)}, "leaks"),
     ],
 )
 def test_bad_input_names_the_cause(options, message):
