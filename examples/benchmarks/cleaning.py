@@ -25,7 +25,7 @@ MILLIMETRES = np.array([30] * N_LONG + [8, 8])
 EXTINCTION = np.array([[586, 1548.52], [1058, 691.32]])  # of HbO and HbR at 760 and 850 nm
 TROUBLES = ["none", "scalp", "motion", "loose optodes", "weak pulse"]
 STEPS = {
-    "preset alone": {},
+    "none of these": {},
     "short channels": {"short_channels": "regress"},
     "TDDR": {"motion_correction": True},
     "loose channels": {"min_coupling": None},

@@ -20,8 +20,8 @@ SOURCES = {
     "features": "a table of features",
 }
 # A loose optode shows no pulse where most channels do (two scalp coupling indices), and it swings
-# several times as far as they. A weak pulse alone is common in channels that are fine.
-NO_PULSE, CLEAR_PULSE, LOUD = 0.25, 0.6, 3.0
+# much further than they. A weak pulse alone is common in channels that are fine.
+NO_PULSE, CLEAR_PULSE, LOUD = 0.25, 0.6, 2.0
 # What format 1 took for granted. With these values, a saved model's input stays as it was trained.
 _FORMAT_1 = {
     "least_transition": 2.0,

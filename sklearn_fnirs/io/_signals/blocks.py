@@ -21,6 +21,7 @@ _BASELINE, _SHORTEST_BASELINE = 10.0, 3.0
 _SLACK = 1.0  # marks set by hand, or by a busy computer, come a little early or late
 _FACTORY_LENGTH = 15.0  # what Hitachi's header says if nobody has typed in the protocol
 _REST = re.compile(r"(.*/)?(rest(ing)?|baseline|fixation|pause|isi|iti)([ _-].*|\d*)", re.I)
+_FLANK = re.compile(r"(.*/)?((pre|post)[ _-]?(task|stim|baseline|rest)?|recovery)", re.I)
 
 
 class Block(NamedTuple):
@@ -36,6 +37,15 @@ class Block(NamedTuple):
 def is_rest(name: str) -> bool:
     """Whether an event's name says that it marks the rest between blocks."""
     return bool(_REST.fullmatch(name))
+
+
+def with_flanks_as_rest(run: Recording, conditions: Collection[str]) -> Recording:
+    """Name the periods before and after a task as rest, unless they are what is studied."""
+    flanks = {event.name for event in run.events if _FLANK.fullmatch(event.name)} - {*conditions}
+    if all(event.name in flanks or is_rest(event.name) for event in run.events):
+        return run
+    events = (e._replace(name=f"rest ({e.name})") if e.name in flanks else e for e in run.events)
+    return replace(run, events=tuple(events))
 
 
 def with_lengths(run: Recording) -> Recording:

@@ -84,10 +84,12 @@ def _long(run: Recording) -> list[Event]:
 
 
 def _one_long_stretch(run: Recording) -> bool:
-    """Whether one block, or a start mark with or without an end mark, is all that there is."""
+    """Whether the marks enclose one long stretch, or only start it."""
     if all(is_rest(event.name) for event in run.events):
         return bool(_long(run))
-    if len(run.events) > 2 or not (stretches := _stretches(run)):
-        return False
-    open_ended = len(run.events) == 1 and run.events[0].duration <= SHORTEST_BLOCK
-    return stretches[0].duration > (_USUAL_REST if open_ended else LONGEST_BLOCK)
+    stretches = _stretches(run)
+    if len(run.events) == 1 and run.events[0].duration <= SHORTEST_BLOCK:
+        return any(event.duration > _USUAL_REST for event in stretches)
+    ends = {event.onset for event in run.events[-1:] if event.duration <= SHORTEST_BLOCK}
+    long = [e for e in stretches if e.duration > LONGEST_BLOCK and e.onset not in ends]
+    return len(long) == 1 and len(run.events) <= 4  # signals for the start and end may surround it

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import Recording, listing, refuse
-from sklearn_fnirs.io._signals.blocks import Block, place_blocks, with_lengths
+from sklearn_fnirs.io._signals.blocks import Block, place_blocks, with_flanks_as_rest, with_lengths
 from sklearn_fnirs.io._signals.light import SLOWEST_FOR_PULSE, check_light
 from sklearn_fnirs.io._signals.marks import blocks_of, mostly_paired, refuse_possible_stops
 from sklearn_fnirs.io._signals.plan import Outline, acquisition_of, plan, source_of
@@ -133,7 +133,9 @@ def _with_blocks(
     if run.condition is None and not run.events:
         raise ValueError(f"{run.path}: it has no marks, so no block can be cut from it.")
     run = replace(run, events=blocks_of(run, options.marks, paired))
-    return replace(run, timing=None) if recipe and recipe.as_stored else with_lengths(run)
+    if recipe and recipe.as_stored:
+        return replace(run, timing=None)
+    return with_lengths(with_flanks_as_rest(run, options.conditions or ()))
 
 
 def _chosen_runs(runs: list[Recording], options: Preprocessing) -> list[Recording]:
