@@ -9,8 +9,8 @@ import pandas as pd
 
 from sklearn_fnirs.io._cohort import load_cohort
 from sklearn_fnirs.io._finish import finish
-from sklearn_fnirs.io._formats.read import TEXT_SUFFIXES, WHAT_IS_READ, is_recording, read_runs
-from sklearn_fnirs.io._mne import EPOCHS_SUFFIXES
+from sklearn_fnirs.io._formats.epochs import SUFFIXES as EPOCHS_SUFFIXES
+from sklearn_fnirs.io._formats.read import WHAT_IS_READ, is_recording, read_runs
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._prepared import load_prepared
 from sklearn_fnirs.io._recipe import Recipe
@@ -29,6 +29,7 @@ from sklearn_fnirs.io._tables.people import (
 )
 from sklearn_fnirs.io._tables.regions import with_regions
 from sklearn_fnirs.io._tables.table import FILE_COLUMNS, Table, column_key, find_table, first_of
+from sklearn_fnirs.io._text import TEXT_SUFFIXES
 from sklearn_fnirs.io._workbook import WORKBOOK_SUFFIXES
 
 _TABLE_SUFFIXES = (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sklearn_fnirs._utils.validation import check_number, check_option
-from sklearn_fnirs.io._formats.sidecars import read_events
+from sklearn_fnirs.io._formats.events import read_events
 from sklearn_fnirs.io._recording import Event, Facts, listing, pair_of
 from sklearn_fnirs.io._signals.marks import check_marks
 from sklearn_fnirs.preprocessing._time import check_baseline, check_window

@@ -1,7 +1,8 @@
 """One run of one subject, whichever file it came from. It has no field for a name or a date."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from sklearn_fnirs._utils.validation import Floats
 CHROMOPHORES = ("hbo", "hbr", "hbt")
 MICROMOLAR, UNSTATED = "µM", "unstated"
 SHORTEST_BLOCK = 10.0  # seconds; shorter durations are trials, or a program's placeholder
+_A_DATE = 1e8  # seconds; a time beyond this counts from 1970
 
 
 class Event(NamedTuple):
@@ -65,6 +67,7 @@ class Recording:
     timing: Timing | None = None
     movements: tuple[Event, ...] = ()
     filters: dict[str, Any] = field(default_factory=dict)
+    aliases: tuple[dict[str, str], ...] = ()  # other names of the optode pairs, as "tx1_rx2"
     probes: tuple[str, ...] = ()  # Hitachi's, whose channel names do not tell them apart
     start: float = 0.0  # the file's time of the first sample
     condition: str | None = None  # set if this is one epoch or block average, with 0 s its onset
@@ -84,7 +87,10 @@ class Recording:
         """Return the recording with its conditions renamed to ``task/condition``."""
         events = tuple(event._replace(name=f"{task}/{event.name}") for event in self.events)
         condition = None if self.condition is None else f"{task}/{self.condition}"
-        return replace(self, events=events, condition=condition)
+        timing = self.timing and self.timing._replace(
+            task={f"{task}/{name}": seconds for name, seconds in self.timing.task.items()}
+        )
+        return replace(self, events=events, condition=condition, timing=timing)
 
     @property
     def is_light(self) -> bool:
@@ -139,13 +145,41 @@ def spans(flags: NDArray[np.bool_], sfreq: float, name: str) -> tuple[Event, ...
     return tuple(Event(start, stop - start, name) for start, stop in edges.tolist())
 
 
+def marks_in(codes: Sequence[str], seconds: Floats) -> list[Event]:
+    """Return an event where a column of codes takes a new value; it lasts while that is held."""
+    events, at = [], 0
+    for code, held in groupby(codes):
+        stop = at + len(list(held))
+        if code:
+            end = seconds[stop] if stop < len(seconds) else 2 * seconds[-1] - seconds[-2]
+            duration = round(float(end - seconds[at]), 9) if stop > at + 1 else 0.0
+            events.append(Event(float(seconds[at] - seconds[0]), duration, code))
+        at = stop
+    return events
+
+
+def from_first_sample(events: Iterable[Event], start: float) -> tuple[Event, ...]:
+    """Return events that were timed on the file's own axis, which begins at ``start``."""
+    events = sorted(events)
+    if start > _A_DATE and events and events[-1].onset < _A_DATE:
+        return tuple(events)  # only the samples carry the date
+    return tuple(event._replace(onset=event.onset - start) for event in events)
+
+
 def regular_axis(times: Floats, data: Floats, path: Path) -> tuple[Floats, float]:
     """Return evenly sampled data and its rate. Jitter is interpolated, and gaps become NaN."""
-    if not ((np.abs(times) < 1e12).all() and ((steps := np.diff(times)) > 1e-9).all()):
-        raise ValueError(f"{path}: its times do not increase from one sample to the next.")
+    disorder = ValueError(f"{path}: its times do not increase from one sample to the next.")
+    if not (np.abs(times) < 1e12).all() or not (moves := (steps := np.diff(times)) > 1e-9).any():
+        raise disorder
     period = (times[-1] - times[0]) / len(steps)
-    if np.abs(times - times[0] - period * np.arange(len(times))).max() <= period / 4:
+    # Times that were rounded to less than the sampling period repeat, and are off by that much.
+    slack = period / 4 if moves.all() else steps[moves].min()
+    if (steps >= 0).all() and np.abs(
+        times - np.linspace(*times[[0, -1]], len(times))
+    ).max() <= slack:
         return data, float(f"{1 / period:.10g}")
+    if not moves.all():
+        raise disorder
     period = float(np.median(steps))
     if (times[-1] - times[0]) / period > 10 * len(times):
         raise ValueError(f"{path}: its times are mostly gaps. Export each run as its own file.")

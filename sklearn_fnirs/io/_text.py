@@ -1,27 +1,52 @@
 """Delimited text as people save it. No message quotes a line above the table: names live there."""
 
 import csv
+import io
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import chardet
 import numpy as np
-from bs4 import UnicodeDammit
 
 from sklearn_fnirs._utils.validation import Floats
+from sklearn_fnirs.io._workbook import WORKBOOK_SUFFIXES, cell_text, read_cells
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null"})
-_SEPARATORS = "\t;,|"
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+_SEPARATORS = "\t;|,"
 _INVISIBLE = dict.fromkeys([0x0, 0xAD, 0x200B, 0x200E, 0x200F, 0xFEFF])
+_BREAKS = str.maketrans("\t\n\r", "   ")
 _HEADER_SEARCH = 200  # lines
+# Unicode, and what Windows uses in western Europe, Japan, China, Korea and Russia. A few accented
+# letters cannot tell the other European code pages from the western one.
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = (*_UNICODE, "cp1252", "cp932", "gb18030", "cp949", "cp1251")
 
 
 def read_lines(path: Path) -> list[str]:
-    """Return the lines of a text file, in Unicode as Excel saves it or in Western European."""
-    content = path.read_bytes() or b"\n"  # the decoder logs a complaint about empty input
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
-    return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    """Return the lines of a text file."""
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    with io.TextIOWrapper(io.BytesIO(content), found["encoding"] or "utf-8", "replace") as text:
+        return text.read().split("\n")
+
+
+def read_pages(path: Path) -> dict[str, list[str]]:
+    """Return the lines of a text file, or of each sheet of a workbook with tabs between cells."""
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return {"": read_lines(path)}
+    pages = {}
+    for name, rows in read_cells(path).items():
+        indent = next(
+            (at for at, cells in enumerate(zip(*rows, strict=True)) if {*cells} != {""}), 0
+        )
+        texts = ([cell_text(cell).translate(_BREAKS) for cell in row[indent:]] for row in rows)
+        pages[name] = list(map("\t".join, texts))
+    return pages
 
 
 def clean(cell: str) -> str:
@@ -35,6 +60,11 @@ def trim(cells: Sequence[str]) -> list[str]:
     while row and not row[-1]:
         row.pop()
     return row
+
+
+def setting_key(name: str) -> str:
+    """Return one spelling for the name of a setting, which varies between versions of a program."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def to_number(cell: str) -> float:
@@ -54,6 +84,21 @@ class TextTable:
     lines: list[str]
     separator: str
     header_index: int
+    sheet: str = ""
+
+    @classmethod
+    def under(
+        cls, path: Path, lines: list[str], titles: re.Pattern[str], sheet: str = ""
+    ) -> "TextTable | None":
+        """Return the table under the line in which ``titles`` occurs most often, if it does."""
+        counts = [len(titles.findall(line)) for line in lines[:_HEADER_SEARCH]]
+        if not any(counts):
+            return None
+        index = counts.index(max(counts))
+        # The separator is in the rows too; a title such as "HbO,1,1" may hold another.
+        row = next((line for line in lines[index + 1 :] if line.strip()), lines[index])
+        shared = [mark for mark in _SEPARATORS + " " if mark in lines[index] and mark in row]
+        return cls(path, lines, shared[0] if shared else "\t", index, sheet)
 
     @classmethod
     def find(
@@ -74,6 +119,11 @@ class TextTable:
         except csv.Error:
             return []
 
+    def settings(self) -> dict[str, tuple[int, list[str]]]:
+        """Return the line number and the values of each setting above the table, by its key."""
+        rows = [(index + 1, self.cells(index)) for index in range(self.header_index)]
+        return {setting_key(cells[0]): (line, cells[1:]) for line, cells in rows if cells}
+
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yield the line number and the cells of each row below the header that is not empty."""
         body = (f"{line}\n" for line in self.lines[self.header_index + 1 :])
@@ -90,16 +140,19 @@ class TextTable:
         """Return some columns as ``(n_rows, len(columns))``. Infinity becomes NaN."""
         padding, width = self.separator + " ", len(self.cells(self.header_index))
         body = [line for line in self.lines[self.header_index + 1 :] if line.strip(padding)]
+        counts = [line.rstrip(padding).count(self.separator) + 1 for line in body] or [0]
+        # Rows may end before a last column of marks, but not before most other rows do.
+        needed = max(max(columns) + 1, min(width, int(np.median(counts))))
         values = None
-        if body and all(line.rstrip(padding).count(self.separator) == width - 1 for line in body):
-            try:
+        if needed <= min(counts) and max(counts) <= width:
+            if self.separator != "," and not any("." in line for line in body):
+                body = [line.replace(",", ".") for line in body]
+            with suppress(ValueError):  # empty cells, quotes or damage: go cell by cell
                 values = np.loadtxt(
                     body, delimiter=self.separator, usecols=columns, comments=None, ndmin=2
                 )
-            except ValueError:
-                values = None  # decimal commas, quotes or damage: go cell by cell
         if values is None:
-            values = self._numbers_by_cell(columns, allow_empty)
+            values = self._numbers_by_cell(columns, min(needed, width), allow_empty)
         if len(values) < 2:
             raise self.error(self.header_index + 1, "fewer than two rows of data follow")
         values[np.isinf(values)] = np.nan
@@ -118,10 +171,9 @@ class TextTable:
     def _reader(self, lines: Iterator[str] | list[str]) -> "csv._reader":  # type: ignore[name-defined]
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
 
-    def _numbers_by_cell(self, columns: Sequence[int], allow_empty: bool) -> Floats:
+    def _numbers_by_cell(self, columns: Sequence[int], needed: int, allow_empty: bool) -> Floats:
         header, values, marks = self.cells(self.header_index), [], set()
         for line, cells in self.rows():
-            needed = max(columns) + 1 if allow_empty else len(header)
             if len(cells) < needed or "".join(cells[len(header) :]).strip():
                 raise self.error(
                     line,

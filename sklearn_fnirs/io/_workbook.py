@@ -8,9 +8,9 @@ from sklearn_fnirs._utils.extras import import_optional
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_cells(path: Path) -> list[list[list[Any]]]:
+def read_cells(path: Path) -> dict[str, list[list[Any]]]:
     """Return the rows of each sheet. An empty cell is ``""``, and merged ones share their value."""
-    calamine, sheets = import_optional("python_calamine", "recordings"), []
+    calamine, sheets = import_optional("python_calamine", "recordings"), {}
     try:
         with path.open("rb") as file, calamine.load_workbook(file) as book:
             for sheet in map(book.get_sheet_by_name, book.sheet_names):
@@ -19,7 +19,7 @@ def read_cells(path: Path) -> list[list[list[Any]]]:
                     for row in rows[top : bottom + 1]:
                         if merged := row[left : right + 1]:
                             row[left : right + 1] = [rows[top][left]] * len(merged)
-                sheets.append(rows)
+                sheets[sheet.name] = rows
     except calamine.CalamineError as error:
         raise ValueError(
             f"{path}: not a readable workbook. Save it again as .xlsx, without a password."

@@ -9,6 +9,7 @@ from sklearn_fnirs.io import load_study
 from sklearn_fnirs.io._text import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+OF_THE_STUDY = ("No condition", "The window", "The recordings have no marks")
 AWKWARD = [
     "",
     ",",
@@ -37,7 +38,7 @@ def assert_data_or_message(path, folder):
         study = load_study(path)
     except ValueError as error:
         assert type(error) is ValueError
-        assert str(folder) in str(error) or str(error).startswith(("No condition", "The window"))
+        assert str(folder) in str(error) or str(error).startswith(OF_THE_STUDY)
         assert "Zyxwv" not in str(error)
     else:
         assert study.X.shape == (len(study.groups), len(study.ch_names), len(study.times))

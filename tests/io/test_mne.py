@@ -41,14 +41,6 @@ def test_nirx_folder_is_read_without_its_subject(nirx):
     assert study.positions[0, 0] > study.positions[1, 0]  # right stays right
 
 
-def test_nirx_error_does_not_quote_the_header(nirx):
-    (nirx[0] / "x.hdr").write_text("[GeneralInfo]\nZyxwv\n")
-    with pytest.raises(ValueError, match="cannot read it as a NIRx") as error:
-        read_recording(nirx[0])
-    assert "Zyxwv" not in str(error.value)
-    assert error.value.__suppress_context__
-
-
 @pytest.mark.parametrize("repair", [False, True])
 def test_event_preset_equals_the_same_steps_in_mne(shared, repair):
     path = shared / "data/hitachi/c_MES_Probe1.csv"

@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
 
 from sklearn_fnirs._utils.layouts import channel_optodes, optode_numbers, optode_positions
-from sklearn_fnirs.io._recording import CHROMOPHORES, Event, Recording, kind_of, pair_of, spans
-from sklearn_fnirs.io._text import TextTable, to_number
+from sklearn_fnirs.io._recording import (
+    CHROMOPHORES,
+    Event,
+    Facts,
+    Recording,
+    Timing,
+    kind_of,
+    pair_of,
+    spans,
+)
+from sklearn_fnirs.io._text import TextTable, setting_key, to_number
 
+TITLES = re.compile(r"^\W*probe\s?\d{1,3}\s?(\(\w+\))?\W+ch\s?\d", re.IGNORECASE)
 _PROBE = re.compile(r"probe ?(\d{1,3}) ?(?:\((\w+)\))?", re.IGNORECASE)
 _CHANNEL = re.compile(r"ch ?(\d{1,4}) ?(?:\((\d{1,4}(?:[.,]\d+)?)\))?", re.IGNORECASE)
 _CHROMOPHORES = dict(zip(["oxy", "deoxy", "total"], CHROMOPHORES, strict=True))
@@ -27,21 +38,15 @@ class Export:
     clock: str  # time of day of the first sample, which tells runs apart
 
 
-def is_hitachi_header(cells: list[str]) -> bool:
-    """Whether these are the column names of a Hitachi export."""
-    return len(cells) > 1 and bool(_PROBE.fullmatch(cells[0])) and any(map(_CHANNEL.match, cells))
-
-
 class _Header:
     """The settings above the data. Only those asked for by name are ever looked at."""
 
     def __init__(self, table: TextTable) -> None:
         self.table = table
-        rows = [(index + 1, table.cells(index)) for index in range(table.header_index)]
-        self.fields = {cells[0].lower(): (line, cells[1:]) for line, cells in rows if cells}
+        self.fields = table.settings()
 
     def texts(self, name: str) -> list[str]:
-        return self.fields.get(name.lower(), (0, []))[1]
+        return self.fields.get(setting_key(name), (0, []))[1]
 
     def text(self, name: str) -> str:
         return "".join(self.texts(name)[:1]).lower()
@@ -56,13 +61,17 @@ class _Header:
         return values
 
     def error(self, name: str, cause: str) -> ValueError:
-        if name.lower() not in self.fields:
+        if setting_key(name) not in self.fields:
             return ValueError(f"{self.table.path}: the header has no {name!r}. Export it again.")
-        return self.table.error(self.fields[name.lower()][0], f"{name!r} {cause}")
+        return self.table.error(self.fields[setting_key(name)][0], f"{name!r} {cause}")
 
 
-def read_hitachi(table: TextTable) -> Export:
-    """Read one export."""
+def read(tables: Sequence[TextTable], facts: Facts) -> list[Recording]:
+    """Return the runs that a subject's exports make up."""
+    return _join_exports([_read_export(table) for table in tables])
+
+
+def _read_export(table: TextTable) -> Export:
     header, titles = _Header(table), table.cells(table.header_index)
     if header.text("AnalyzeMode") not in ("", "continuous") and "(" in titles[0]:
         raise header.error("AnalyzeMode", "is not Continuous. Export the continuous recording")
@@ -104,6 +113,7 @@ def read_hitachi(table: TextTable) -> Export:
             Event(int(at) / sfreq, 0.0, f"{values[1, at]:g}") for at in np.flatnonzero(values[1])
         ),
         marks_pair_up=header.text("StimType") == "stim",
+        timing=_timing(header),
         movements=spans(
             np.nansum(np.abs(values[2 : 2 + len(flags)]), axis=0) > 0, sfreq, "BAD_movement"
         ),
@@ -151,6 +161,17 @@ def _grids(header: _Header, n_channels: int) -> tuple[str, ...]:
     return (header.text("Mode"),) * count
 
 
+def _timing(header: _Header) -> Timing | None:
+    """Return the protocol. The line below ``Stim Time`` reads A,60,B,15... for the marks 1, 2..."""
+    if header.text("StimType") == "stim":
+        with suppress(ValueError):
+            lengths = map(to_number, header.texts("A")[::2])
+            task = {str(code): seconds for code, seconds in enumerate(lengths, 1) if seconds > 0}
+            rests = (header.text(f"{name} Time[s]") for name in ("Pre", "Recovery", "Post"))
+            return Timing(task, *(max(0.0, to_number(text)) for text in rests))
+    return None
+
+
 def _filters(header: _Header, period: float) -> dict[str, float]:
     settings = {
         key: header.numbers(name, 1)[0]
@@ -162,7 +183,7 @@ def _filters(header: _Header, period: float) -> dict[str, float]:
     return {key: value for key, value in settings.items() if value}
 
 
-def join_exports(exports: Sequence[Export]) -> list[Recording]:
+def _join_exports(exports: Sequence[Export]) -> list[Recording]:
     """Join the probes and chromophores of each run."""
     raw = [export for export in exports if export.recording.is_light]
     notes: tuple[str, ...] = ()

@@ -1,17 +1,16 @@
-"""The sidecar files of BIDS, which override what a SNIRF file says."""
+"""The files beside a recording, which override what it says: BIDS's, and a table of events."""
 
 import json
 import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from sklearn_fnirs.io._formats.snirf import read_snirf
-from sklearn_fnirs.io._formats.units import haemoglobin_unit
-from sklearn_fnirs.io._recording import NO_FACTS, UNSTATED, Event, Facts, Recording, pair_of
+from sklearn_fnirs.io._formats.events import by_homer, read_events
+from sklearn_fnirs.io._formats.meaning import placeholders, without_placeholders
+from sklearn_fnirs.io._formats.units import in_unit
+from sklearn_fnirs.io._recording import Event, Facts, Recording, from_first_sample, pair_of
 from sklearn_fnirs.io._tables.table import read_table
-from sklearn_fnirs.io._text import MISSING, to_number
+from sklearn_fnirs.io._text import TEXT_SUFFIXES
 
 
 def entities(path: Path) -> dict[str, str]:
@@ -21,7 +20,7 @@ def entities(path: Path) -> dict[str, str]:
 
 def find_sidecars(run: Path, suffix: str) -> list[Path]:
     """Return the files that apply to a run by BIDS's inheritance, the most specific last."""
-    if not run.match("sub-*_nirs.snirf"):
+    if not _in_bids(run):
         return []
     run = run.absolute()
     # The folders from the root down; a recording that was copied out has only its own.
@@ -35,69 +34,108 @@ def find_sidecars(run: Path, suffix: str) -> list[Path]:
     ]
 
 
-def read_with_sidecars(path: Path, facts: Facts = NO_FACTS) -> Recording:
-    """Read a SNIRF file and, if it is named as in BIDS, its events, channels and filters."""
-    recording = read_snirf(path)
-    for table in find_sidecars(path, "channels.tsv")[-1:]:
-        recording = _apply_channels(recording, table)
-    events = recording.events
-    for table in find_sidecars(path, "events.tsv")[-1:]:
-        events = read_events(table)
-    filters: dict[str, object] = {}
-    for sidecar in find_sidecars(path, "nirs.json"):
-        try:
-            fields = dict(json.loads(sidecar.read_bytes()))
-        except (ValueError, TypeError):
-            raise ValueError(f"{sidecar} is not a valid JSON object. Correct it.") from None
-        filters |= {
-            key: fields[key] for key in fields.keys() & {"HardwareFilters", "SoftwareFilters"}
-        }
-    bad = [event for event in events if event.name.upper().startswith("BAD_")]
-    return replace(
-        recording,
-        events=tuple(event for event in events if event not in bad),
-        movements=tuple(bad),
-        filters={key: value for key, value in sorted(filters.items()) if value and value != "n/a"},
-    )
+def with_sidecars(recording: Recording, facts: Facts, named: Path | None, bids: bool) -> Recording:
+    """Apply the events, channels and filters. ``named`` is a table of events that the user gave."""
+    path = recording.path
+    unset = path.suffix.lower() == ".snirf" and bool(placeholders(recording.events))
+    if bids:
+        for table in find_sidecars(path, "channels.tsv")[-1:]:
+            recording = _apply_channels(recording, table)
+        for sidecar in find_sidecars(path, "nirs.json"):
+            recording = _apply_filters(recording, sidecar)
+    standard = find_sidecars(path, "events.tsv")[-1:] if bids and not named else []
+    beside = None if facts.as_stored or _in_bids(path) else _events_beside(recording)
+    if facts.events and not named:
+        return _with_events(recording, facts.events)
+    if file := next(filter(None, [named, *standard, beside]), None):
+        events = read_events(file, facts.conditions)
+        # BIDS counts onsets from the first sample, and not on the file's own time axis.
+        recording = (
+            replace(recording, events=events) if standard else _with_events(recording, events)
+        )
+        unset |= by_homer(file)  # otherwise a 10 s is a placeholder only if copied from the SNIRF
+    return without_placeholders(recording) if unset and not facts.as_stored else recording
 
 
-def read_events(path: Path) -> tuple[Event, ...]:
-    """Return the events. BIDS counts their onsets from the first sample."""
-    table = read_table(path, ["onset"])
-    if table is None:
-        raise ValueError(f"{path} has no column 'onset'.")
-    events = []
-    for line, row in table[1].items():
-        try:
-            onset, duration = to_number(row["onset"]), to_number(row.get("duration", ""))
-        except ValueError:
-            onset = duration = np.inf
-        if not np.isfinite(onset) or np.isinf(duration) or duration < 0:
-            raise ValueError(f"{path}, line {line}: onset and duration must be numbers of seconds.")
-        names = [row.get(column, "") for column in ("trial_type", "value")]
-        name = next((name for name in names if name.lower() not in MISSING), "event")
-        events.append(Event(onset, float(np.nan_to_num(duration)), name))
-    return tuple(sorted(events))
+def _in_bids(path: Path) -> bool:
+    return path.match("sub-*_nirs.snirf")
+
+
+def _with_events(recording: Recording, events: tuple[Event, ...]) -> Recording:
+    if recording.condition or (recording.condition is not None and recording.start < 0):
+        return recording  # a block average
+    events = from_first_sample(events, recording.start)
+    return replace(recording, events=events, condition=None, marks_pair_up=False)
+
+
+def _events_beside(recording: Recording) -> Path | None:
+    """Return ``a_b_events.tsv`` for ``a_b.snirf``, as Homer3 does.
+
+    A recording without marks also takes ``a_events.tsv``, or else ``events.tsv``.
+    """
+    parts = recording.path.stem.partition("_nirs")[0].split("_")
+    sizes = [len(parts)] if recording.events else range(len(parts), -1, -1)
+    stems = ["_".join([*parts[:size], "events"]) for size in sizes]
+    files = [
+        recording.path.with_name(stem + end) for stem in stems for end in (*TEXT_SUFFIXES, ".xlsx")
+    ]
+    return next(filter(Path.is_file, files), None)
+
+
+def _apply_filters(recording: Recording, path: Path) -> Recording:
+    try:
+        fields = recording.filters | dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise ValueError(f"{path} is not a valid JSON object. Correct it.") from None
+    filters = {key: fields.get(key) for key in ("HardwareFilters", "SoftwareFilters")}
+    return replace(recording, filters={k: v for k, v in filters.items() if v and v != "n/a"})
 
 
 def _apply_channels(recording: Recording, path: Path) -> Recording:
-    """Take bad channels from channels.tsv, and the unit if the SNIRF file states none."""
+    """Take bad and short channels from channels.tsv, and the unit if the SNIRF file states none."""
     table = read_table(path, ["name"])
     if table is None:
         raise ValueError(f"{path} has no column 'name'.")
     rows = [row for row in table[1].values() if row.get("type", "NIRS").upper().startswith("NIRS")]
-    pairs, bads = [pair_of(name) for name in recording.names], set()
-    for at, row in enumerate(rows):
-        if row.get("status", "").lower() != "bad":
-            continue
-        named = re.match(r"S(\d{1,4})[-_]D(\d{1,4})", row["name"])
-        if named and (pair := f"S{int(named[1])}_D{int(named[2])}") in pairs:
-            bads.add(pair)
-        elif len(rows) == len(pairs):  # BIDS lists channels in the order of the data
-            bads.add(pairs[at])
-        else:
-            raise ValueError(f"{path}: the bad channel {row['name']!r} is not in the recording.")
-    units = {haemoglobin_unit(row.get("units", "")) for row in rows}
-    if recording.unit == UNSTATED and len(units) == 1 and (unit := units.pop()):
-        recording = replace(recording, unit=unit[0], data=recording.data * unit[1])
-    return replace(recording, bads=frozenset(n for n in recording.names if pair_of(n) in bads))
+    bad, short, pairs = set(), set(), _pairs_of(rows, recording)
+    for row, pair in zip(rows, pairs, strict=True):
+        if row.get("status", "").lower() == "bad":
+            if pair is None and not {*map(pair_of, recording.names)} <= {*pairs}:
+                raise ValueError(
+                    f"{path}: the bad channel {row['name']!r} is not in the recording."
+                )
+            bad.add(pair)
+        if pair and row.get("short_channel", "").lower() in ("true", "1", "yes"):
+            short.add(pair)
+    if len(units := {row.get("units", "") for row in rows}) == 1:
+        recording = in_unit(recording, units.pop())
+    bads = frozenset(name for name in recording.names if pair_of(name) in bad)
+    return replace(recording, bads=bads, short=frozenset(short))
+
+
+def _pairs_of(rows: list[dict[str, str]], recording: Recording) -> list[str | None]:
+    """Return each row's optode pair: by its optodes' labels, by their numbers, or by its place."""
+
+    def numbered(text: str) -> str:
+        found = [
+            re.search(rf"(?<![a-z])(?:{end})0*(\d+)(?![\dabce-z])", text)
+            for end in ("s|tx", "d|rx")
+        ]
+        return "s{}_d{}".format(*(match[1] if match else "" for match in found))
+
+    own = [pair_of(name) for name in recording.names]
+    labels = [f"{row.get('source', '')}_{row.get('detector', '')}".lower() for row in rows]
+    numbers = [
+        numbered(f"{label} {row['name'].lower()}") for label, row in zip(labels, rows, strict=True)
+    ]
+    by_label, by_index = recording.aliases
+    ways = [
+        (labels, by_label),
+        (numbers, {pair.lower(): pair for pair in own}),
+        (numbers, by_index),
+    ]
+    found = [[names.get(key) if key != "_" else None for key in keys] for keys, names in ways]
+    best = min(found, key=lambda pairs: pairs.count(None))
+    # BIDS lists channels in the order of the data. Then each label goes with one pair only.
+    in_order = len({*zip(labels, own, strict=False)}) == len({*own}) and len(rows) == len(own)
+    return [*own] if None in best and in_order else best

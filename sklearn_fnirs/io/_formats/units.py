@@ -1,10 +1,12 @@
 """Units, as symbols or in words."""
 
 import re
+from dataclasses import replace
 
-from sklearn_fnirs.io._recording import MICROMOLAR
+from sklearn_fnirs.io._recording import MICROMOLAR, UNSTATED, Recording
 from sklearn_fnirs.io._text import clean
 
+_PER_LITRE = r" ?(?:/|per) ?(?:lit(?:er|re)|l|dm\^?3)|[ *·.]?(?:l\^?[-−]1|dm\^?[-−]3)"
 _WORDS = {
     "centi": "c",
     "milli": "m",
@@ -12,7 +14,7 @@ _WORDS = {
     "nano": "n",
     "met(?:er|re)s?": "m",
     "sec(?:ond)?s?": "s",
-    r"mol(?:ar|e?s?)(?: ?(?:/|per) ?(?:lit(?:er|re)|l|dm\^?3)|[ *·.]?l\^?[-−]1)?": "M",
+    f"mol(?:ar|e?s?)(?:{_PER_LITRE})?": "M",
 }
 _PREFIXES = {"": 1.0, "c": 1e-2, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 
@@ -36,8 +38,18 @@ def haemoglobin_unit(text: str) -> tuple[str, float] | None:
     symbols = _symbols(text)
     if symbols in ("M/m^3", "M/m3"):  # the SI's own unit
         symbols = "mM"
-    if not (match := re.fullmatch("([mun]?)M(?:([cm]?)m)?", symbols)):
+    pattern = "([mun]?)M(?:([cm]?)m)?"
+    # Case tells M·mm from mM·m, but "um" and "MM" can each mean only one concentration.
+    retyped = symbols[:1].lower() + symbols[1:2].upper() + symbols[2:].lower()
+    if not (match := re.fullmatch(pattern, symbols) or re.fullmatch(pattern, retyped)):
         return None
     if match[2] is None:
         return MICROMOLAR, _PREFIXES[match[1]] * 1e6
     return "mM·mm", _PREFIXES[match[1]] * _PREFIXES[match[2]] * 1e6
+
+
+def in_unit(recording: Recording, text: str) -> Recording:
+    """Give haemoglobin the unit that its file does not state, if ``text`` is one."""
+    if recording.unit != UNSTATED or not (unit := haemoglobin_unit(text)):
+        return recording
+    return replace(recording, unit=unit[0], data=recording.data * unit[1])

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from sklearn_fnirs._utils.validation import Floats
-from sklearn_fnirs.io import _mne
 from sklearn_fnirs.io._cohort import positions_of
+from sklearn_fnirs.io._formats.epochs import read_epochs
 from sklearn_fnirs.io._recording import UNSTATED, listing
 from sklearn_fnirs.io._study import NPZ_ARRAYS, NPZ_VERSION
 from sklearn_fnirs.io._tables.table import column_key
@@ -109,7 +109,7 @@ def read_npz(path: Path, sfreq: float | None) -> Prepared:
 
 def read_fif(path: Path) -> Prepared:
     """Return the content of an MNE epochs file."""
-    epochs, metadata = _mne.read_epochs(path)
+    epochs, metadata = read_epochs(path)
     first, X = epochs[0], np.array([epoch.data for epoch in epochs])
     X[np.isinf(X) | np.isin(first.names, list(first.bads))[:, None]] = np.nan
     columns = {} if metadata is None else {column_key(k): _texts(v) for k, v in metadata.items()}

@@ -98,7 +98,8 @@ def find_table(path: Path, *required: Sequence[str]) -> Table | None:
         return all(first_of(keys, names) for names in required)
 
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        found = [table for rows in read_cells(path) if (table := _on_sheet(path, rows, is_header))]
+        sheets = read_cells(path).values()
+        found = [table for rows in sheets if (table := _on_sheet(path, rows, is_header))]
         if len(found) > 1:
             raise ValueError(
                 f"{path}: several sheets hold such a table. Keep one, or put all rows on one sheet."

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_fnirs.io import read_recording
+from sklearn_fnirs.io._formats.read import read_runs
 
 
 @pytest.mark.parametrize("name", ["c_MES_Probe1.csv", "d_MES_Probe2.csv"])
@@ -125,3 +126,10 @@ def test_raw_holds_no_identity(files, kind, name):
     assert raw.info["meas_date"] is None
     assert b"Zyxwv" not in pickle.dumps(raw)
     assert b"case-4711" not in pickle.dumps(raw)
+
+
+def test_the_protocol_in_the_header_reaches_the_recording(shared):
+    (fluency,) = read_runs([shared / "data/hitachi/d_MES_Probe2.csv"])
+    assert (fluency.timing.task["1"], *fluency.timing[1:]) == (60, 10, 50, 5)
+    assert fluency.under("words").timing.task["words/2"] == 15
+    assert read_runs([shared / "data/hitachi/c_MES_Probe1.csv"])[0].timing is None

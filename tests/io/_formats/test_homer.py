@@ -1,69 +1,97 @@
-from dataclasses import replace
-
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.io import savemat
+from scipy.sparse import csc_matrix
 
-from sklearn_fnirs.io import Preprocessing, load_study, read_recording
+from sklearn_fnirs.io import read_recording
+from sklearn_fnirs.io._formats.read import read_runs
 
-AS_IS = Preprocessing(mean_correction=False)
+LIGHT = 1 + np.random.default_rng(0).random((100, 6))
+MARKS = np.zeros((100, 2))
+MARKS[[10, 50, 70], [0, 1, 1]] = 1, 1, -1
+PROBE = {
+    "Lambda": [780.0, 805, 830],
+    "SrcPos": [[0.0, 0, 0]],
+    "DetPos": [[3.0, 0, 0], [0, 3, 0]],
+    "MeasList": [[1.0, detector, 1, wave] for wave in (1, 2, 3) for detector in (1, 2)],
+}
 
 
-def test_only_channel_columns_become_features(files):
-    data = files.noise(3, 40)
-    data[1] = np.nan  # as Homer exports a pruned channel
-    path = files.homer("a.txt", data, np.arange(-2, 18, 0.5))
-    study = load_study(path, AS_IS)
-    assert_allclose(study.X, data[None])
-    assert (study.sfreq, study.tmin, study.condition.tolist()) == (2, -2, ["2"])
-    assert study.ch_names == ["S1_D1 hbo", "S1_D2 hbo", "S1_D3 hbo"]
-    assert study.quality["ignored_columns"] == ["diagnosis"]
-    assert study.positions is None
-    with pytest.raises(ValueError, match="Use load_study"):
+def write(files, probe=None, **changes):
+    content = {"d": LIGHT, "t": np.arange(100) / 5, "s": MARKS, "SD": PROBE | (probe or {})}
+    content = {key: value for key, value in (content | changes).items() if value is not None}
+    savemat(files.path("a.nirs"), content, appendmat=False)
+    return files.path("a.nirs")
+
+
+def assert_read(path):
+    (run,) = read_runs([path])
+    assert run.names[:3] == ["S1_D1 780", "S1_D2 780", "S1_D1 805"]
+    assert_allclose(run.data, LIGHT.T)
+    assert_allclose(run.distances, 0.03)
+    assert (run.sfreq, run.events) == (5, ((2, 0, "1"), (10, 0, "2")))
+
+
+@pytest.mark.parametrize(
+    ("probe", "changes"),
+    [
+        ({}, {}),
+        ({"SpatialUnit": "mm"}, {}),
+        ({"SpatialUnit": "cm"}, {"s": csc_matrix(MARKS)}),
+        ({"SpatialUnit": ""}, {"d": LIGHT.T, "s": MARKS.T}),
+        ({"MeasList": []}, {"ml": PROBE["MeasList"]}),
+        ({"DetPos": [[5.0, 0, 0]] * 2}, {"SD3D": PROBE}),
+        ({}, {"s": MARKS @ [1, 2]}),
+        ({}, {"s": MARKS[:60]}),
+    ],
+)
+def test_the_habits_of_converters(files, probe, changes):
+    assert_read(write(files, probe, **changes))
+
+
+def test_matlab_7_3(files):
+    path = files.path("a.nirs")
+    content = {"d": LIGHT, "t": np.arange(100) / 5, "s": MARKS}
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in (content | {f"SD/{key}": v for key, v in PROBE.items()}).items():
+            file[name] = np.atleast_2d(value).T
+            file[name].attrs["MATLAB_class"] = np.bytes_("double")
+        file["SD"].attrs["MATLAB_class"] = np.bytes_("struct")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    assert_read(path)
+
+
+def test_names_held_marks_and_what_homer_excluded(files):
+    marks, included = MARKS.copy(), np.ones(100)
+    marks[10:35, 0], included[80:90] = 1, 0
+    names = np.array(["tap", "count"], dtype=object)
+    path = write(files, {"MeasListAct": [1, 0] * 3}, s=marks, CondNames=names, tIncMan=included)
+    raw = read_recording(path)
+    assert raw.annotations.description.tolist() == ["tap", "count", "BAD_excluded"]
+    assert raw.annotations.duration.tolist() == [5, 0, 2]
+    assert raw.info["bads"] == raw.ch_names[1::2]
+
+
+@pytest.mark.parametrize(
+    ("probe", "changes", "message"),
+    [
+        ({}, {"d": None}, "lacks 'd'"),
+        ({}, {"SD": None}, "lacks 'SD.MeasList'"),
+        ({}, {"d": LIGHT[:, :4]}, "6 channels of 'SD.MeasList'"),
+        ({}, {"t": "Zyxwv"}, "'t' is not a table of numbers"),
+        ({"Lambda": [780.0, 830]}, {}, "its wavelength in 'SD.Lambda'"),
+    ],
+)
+def test_what_is_wrong_is_named(files, probe, changes, message):
+    with pytest.raises(ValueError, match=r"a\.nirs: .*" + message):
+        read_recording(write(files, probe, **changes))
+
+
+def test_a_cut_off_file(files):
+    path = write(files)
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(ValueError, match="cut off"):
         read_recording(path)
-
-
-def test_averages_are_aligned_by_time(files):
-    grids = [np.arange(-2, 18.01, 0.05), np.arange(-5, 18.1, 0.25), np.arange(-2.03, 20, 0.128)]
-    paths = [
-        files.homer(f"{n}.txt", np.sin([times / 3, times / 2]), times.round(3))
-        for n, times in enumerate(grids)
-    ]
-    study = load_study(files.table(paths), AS_IS)
-    assert (study.sfreq, study.times[0], study.times[-1]) == (4, -2, 18)
-    assert_allclose(
-        study.X, np.tile(np.sin([study.times / 3, study.times / 2]), (3, 1, 1)), atol=0.01
-    )
-
-
-def test_a_cut_off_average_is_named_and_shortens_nobody(files):
-    paths = [
-        files.homer(f"{k}.txt", files.noise(2, n), range(n)) for k, n in enumerate([9, 30, 30])
-    ]
-    with pytest.raises(ValueError, match=r"^Subject s0: .*not all recorded"):
-        load_study(files.table(paths))
-
-
-def test_options_without_effect_are_refused(files):
-    path = files.homer("a.txt", files.noise(2, 30), range(30))
-    with pytest.raises(ValueError, match="motion_correction needs continuous recordings"):
-        load_study(path, Preprocessing(motion_correction=True))
-
-
-def test_the_layout_that_homer3_writes(files):
-    """A title, a row of conditions, and cells of width 12 that each end with a tab."""
-    times = np.arange(-8, 40) / 3.90625
-    rows = [["", "L", "L", "R", "R"], ["time", *["HRF HbO,10,1", "HRF HbR,10,1"] * 2]]
-    rows += [[f"{time: .3f}", *(f"{time * k * 1e-6: .5e}" for k in range(1, 5))] for time in times]
-    lines = ["".join(f"{cell:>12}\t" for cell in row) for row in rows]
-    files.path("a_HRF.txt").write_text("\n".join(["a: Exported HRF data", *lines, ""]))
-    study = load_study(files.path("a_HRF.txt"), replace(AS_IS, chromophore="hbr"))
-    assert (study.condition.tolist(), study.ch_names) == (["L", "R"], ["S10_D1 hbr"])
-    assert_allclose(study.X[:, 0], np.outer([2e-6, 4e-6], times), rtol=1e-5)
-    assert_allclose(study.times, times, atol=1e-3)
-
-
-def test_window_and_baseline_apply_to_averages(files):
-    options = replace(AS_IS, baseline=(0, 2), window=(2, 4))
-    study = load_study(files.homer("a.txt", 2 * np.arange(5)[None], range(5)), options)
-    assert_allclose(study.X, [[[3, 5]]])

@@ -51,7 +51,7 @@ def test_every_damaged_recording_is_named_before_any_is_processed(files):
     with pytest.raises(ValueError, match="4 problems") as error:
         load_study(files.table(paths), progress=lambda done, total: steps.append(done / total))
     for cause in (
-        "1.snirf: the SNIRF",
+        "1.snirf: it is cut off",
         "3.snirf does not",
         "4.snirf: unit",
         "6.snirf holds the same",
