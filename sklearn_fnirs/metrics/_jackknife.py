@@ -1,9 +1,10 @@
 """Standard errors from leaving out one subject at a time, for measures that vary smoothly."""
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtr, stdtrit
 
 from sklearn_fnirs._utils.validation import Floats, Indices
+from sklearn_fnirs.metrics._measures import divide
 
 _MOST_GROUPS = 200  # more subjects than this are left out several at a time
 
@@ -14,21 +15,24 @@ def leave_out_weights(subjects: Indices) -> Floats:
     return (groups != np.arange(-1, groups.max() + 1)[:, None]).astype(float)
 
 
-def standard_error(values: Floats, inflation: float) -> Floats:
-    """Return the error of ``values[0]``, given a measure for each row of ``leave_out_weights``."""
-    return np.sqrt(inflation * (len(values) - 2) * values[1:].var(axis=0))
+def _error_and_freedom(values: Floats, inflation: float) -> tuple[float, float]:
+    """Return the standard error of ``values[0]`` and its degrees of freedom."""
+    squares, n_free = (values[1:] - values[1:].mean()) ** 2, len(values) - 2
+    # An error that rests on a few subjects, such as those of a rare class, is itself less sure.
+    # This is Satterthwaite's rule, scaled so that normal deviations lose nothing.
+    shares = divide(squares, squares.sum(), 1 / len(squares))
+    return np.sqrt(inflation * n_free * squares.mean()), min(n_free, 3 / (shares @ shares))
 
 
 def jackknife_limits(values: Floats, inflation: float, confidence: float) -> tuple[float, float]:
-    """Return the interval around ``values[0]``."""
-    margin = student.ppf((1 + confidence) / 2, len(values) - 2) * standard_error(values, inflation)
+    """Return the interval around a measure, given its value for each of ``leave_out_weights``."""
+    error, n_free = _error_and_freedom(values, inflation)
+    margin = error * stdtrit(n_free, (1 + confidence) / 2)
     return float(values[0] - margin), float(values[0] + margin)
 
 
 def jackknife_pvalue(values: Floats, inflation: float) -> float:
     """Return the two-sided p-value that goes with ``jackknife_limits``, against a true 0."""
-    if values[0] == 0:
-        return 1.0
-    with np.errstate(divide="ignore"):
-        distance = abs(values[0]) / standard_error(values, inflation)
-    return float(2 * student.sf(distance, len(values) - 2))
+    error, n_free = _error_and_freedom(values, inflation)
+    distance = divide(abs(values[0]), error, np.inf if values[0] else 0)
+    return float(2 * stdtr(n_free, -distance))

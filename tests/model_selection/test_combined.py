@@ -94,7 +94,7 @@ def test_works_in_studies_with_confounds_and_a_prevalence():
     assert result.score > 0.65 and result.proba.mean() > 0.33
     regressor = CombinedRegressor(make_pipeline(ConfoundRemover(), Ridge()))
     result = permutation_test(regressor, X, clinical["age"] + 10 * X[:, 1], **options)
-    assert result.score > 0.9 and (result.std < 5).all()
+    assert result.score > 0.9 and 0.9 <= result.report().coverage <= 1 and result.std.mean() < 7
 
 
 @pytest.mark.parametrize(

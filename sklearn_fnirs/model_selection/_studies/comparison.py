@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from sklearn_fnirs.model_selection._engine.folds import FoldMaker
 from sklearn_fnirs.model_selection._engine.metadata import RoutedEstimator
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption
 from sklearn_fnirs.model_selection._studies.held_out import (
-    LIMITS,
     HeldOut,
     cross_validation,
     predict_all,
@@ -38,8 +38,6 @@ class ModelComparison:
 
     Attributes
     ----------
-    scores : DataFrame
-        A row per ``model`` and ``measure``, with the columns ``estimate``, ``lower`` and ``upper``.
     reference : str
         The name of the first model.
     predictions : dict of str to ndarray
@@ -50,12 +48,18 @@ class ModelComparison:
         The seed that repeats this result.
     """
 
-    scores: pd.DataFrame
     reference: str
     predictions: dict[str, Floats]
     n_subjects: int
     random_state: int
     _held_out: dict[str, HeldOut]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per ``model`` and ``measure``, with its ``estimate``, ``lower`` and ``upper``."""
+        return pd.concat(
+            {name: each.table() for name, each in self._held_out.items()}, names=["model"]
+        )
 
     def difference(self, first: str, second: str) -> pd.DataFrame:
         """Return the measures of one model less those of another, on the samples that both predict.
@@ -66,15 +70,17 @@ class ModelComparison:
         for name in first, second:
             check_option("Each model's name", name, self._held_out)
         one, other = self._held_out[first], self._held_out[second]
-        table = pd.DataFrame(np.nan, self.scores.index.unique("measure"), [*LIMITS, "pvalue"])
-        if (shared := one.scored & other.scored).any():
-            weights = leave_out_weights(one.subjects[shared])
-            less = other.measures(shared, weights)
-            for measure, values in one.measures(shared, weights).items():
-                gap = values - less[measure]
-                limits = jackknife_limits(gap, MOST_INFLATION, _CONFIDENCE)
-                table.loc[measure] = gap[0], *limits, jackknife_pvalue(gap, MOST_INFLATION)
-        return table
+        # Without a sample in common, every weight is 0 and every measure undefined.
+        shared = one.scored & other.scored
+        rows = shared if shared.any() else np.ones_like(shared)
+        weights = leave_out_weights(one.subjects[rows]) * shared[rows]
+        less, table = other.measures(rows, weights), {}
+        for measure, values in one.measures(rows, weights).items():
+            gap = values - less[measure]
+            limits = jackknife_limits(gap, MOST_INFLATION, _CONFIDENCE)
+            table[measure] = gap[0], *limits, jackknife_pvalue(gap, MOST_INFLATION)
+        columns = ["estimate", "lower", "upper", "pvalue"]
+        return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("measure")
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -175,7 +181,6 @@ def compare_models(
         column = each.scores[:, 0 if each.numeric else reported]
         predictions[name] = np.where(each.numeric or each.has_proba, column, np.nan)
     return ModelComparison(
-        pd.concat({name: each.table() for name, each in held_out.items()}, names=["model"]),
         reference=next(iter(models)),
         predictions=predictions,
         n_subjects=len(np.unique(found[0].subjects[found[0].scored])),

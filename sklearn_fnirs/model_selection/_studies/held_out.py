@@ -22,8 +22,6 @@ from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption, run_
 from sklearn_fnirs.model_selection._engine.scoring import pooled_scorer
 from sklearn_fnirs.model_selection._engine.study import CrossValidation
 
-LIMITS = ["estimate", "lower", "upper"]
-
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
