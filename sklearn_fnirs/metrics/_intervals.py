@@ -1,8 +1,10 @@
-"""Intervals from a Bayesian bootstrap over subjects."""
+"""Intervals for the diagnostic measures, with the subject as the unit."""
 
 import numpy as np
+from scipy.special import expit, logit
 
 from sklearn_fnirs._utils.validation import Floats, Indices
+from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._measures import weighted_measures
 
 N_DRAWS = 4000
@@ -20,7 +22,7 @@ def variance_inflation(skill: float) -> float:
     return MOST_INFLATION - skill**2 if skill > 0 else MOST_INFLATION
 
 
-def bootstrap_intervals(
+def diagnostic_intervals(
     truth: Indices,
     calls: Indices,
     proba: Floats | None,
@@ -33,6 +35,27 @@ def bootstrap_intervals(
     """Return the lower and upper limit of every measure, along the first axis.
 
     The limits of a measure that is undefined mean nothing.
+    """
+    limits = _bootstrap(truth, calls, proba, subjects, prior, confidence, inflation)
+    # A high AUC pays far more for an imaginary miss than a rate does, so it is spared them where
+    # it has a standard error. Its log odds are then close to normal.
+    areas = weighted_measures(truth, calls, proba, leave_out_weights(subjects), prior)["auc"]
+    if np.ptp(areas) > 0:
+        errors = np.subtract(jackknife_limits(areas, inflation, confidence), areas[0])
+        limits["auc"] = expit(logit(areas[0]) + errors / (areas[0] * (1 - areas[0])))
+    return limits
+
+
+def _bootstrap(
+    truth: Indices,
+    calls: Indices,
+    proba: Floats | None,
+    subjects: Indices,
+    prior: Floats,
+    confidence: float,
+    inflation: float,
+) -> dict[str, Floats]:
+    """Return the limits from a Bayesian bootstrap.
 
     All rows of a subject share one gamma-distributed weight. Each class also gets half an
     imaginary subject who is called right and half a one who is called wrong, which as in

@@ -17,7 +17,7 @@ from sklearn_fnirs._utils.validation import (
     positive_index,
 )
 from sklearn_fnirs.metrics._inputs import read_predictions
-from sklearn_fnirs.metrics._intervals import bootstrap_intervals, variance_inflation
+from sklearn_fnirs.metrics._intervals import diagnostic_intervals, variance_inflation
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
 
 
@@ -201,7 +201,7 @@ def diagnostic_report(
     intervals = dict.fromkeys(estimates, (np.nan, np.nan))
     if confidence is not None:
         skill = (len(prior) * estimates["balanced_accuracy"] - 1) / (len(prior) - 1)
-        limits = bootstrap_intervals(
+        limits = diagnostic_intervals(
             truth,
             calls,
             probabilities,

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 from scipy.stats import beta
 from sklearn import metrics
 
@@ -134,3 +135,14 @@ def test_columns_of_probabilities_are_never_swapped_silently():
     assert diagnostic_report(y, proba=named, pos_label="sick").auc == 1
     with pytest.raises(ValueError, match="sorted classes"):
         diagnostic_report(y, proba=proba, pos_label="sick", labels=["sick", "ok"])
+
+
+def test_interval_of_the_auc_is_delongs_on_the_log_odds():
+    y = np.arange(200) % 2
+    proba = expit(np.random.default_rng(0).normal(2 * y))
+    wins = proba[y == 1, None] > proba[y == 0]
+    auc = wins.mean()
+    error = np.sqrt(sum(wins.mean(axis).var(ddof=1) / 100 for axis in (0, 1))) / (auc * (1 - auc))
+    found = diagnostic_report(y, proba=proba, cross_validated=False).intervals["auc"]
+    assert found == pytest.approx(expit(logit(auc) + np.array([-1.98, 1.98]) * error), abs=0.002)
+    assert 0.7 < diagnostic_report(y[:40], proba=y[:40]).intervals["auc"][0] < 0.95
