@@ -175,6 +175,12 @@ def _find_roster(path: Path, request: Request) -> tuple[Roster, People]:
         return read_participants(tables[0], request)
     if path.name == "participants.tsv" and find_runs(path.parent):
         return read_bids(path.parent, request)
+    if (
+        path in files
+        and request.recipe is None
+        and (table := find_table(path, SUBJECT_COLUMNS, request.targets))
+    ):
+        ask_for_features(table, request)  # spares a wide sheet the trial of every format
     if path in files and not is_recording(path):
         if request.recipe is None and (table := _find_spreadsheet(path, request)):
             ask_for_features(table, request)

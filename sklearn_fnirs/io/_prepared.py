@@ -14,7 +14,12 @@ from sklearn_fnirs.io._signals.filters import sample_at
 from sklearn_fnirs.io._signals.signal import filter_for, too_large
 from sklearn_fnirs.io._study import Study
 from sklearn_fnirs.io._tables.epoch_files import Prepared
-from sklearn_fnirs.io._tables.features import copies_of_target, find_features, match_features
+from sklearn_fnirs.io._tables.features import (
+    copies_of_target,
+    find_features,
+    match_features,
+    row_counters,
+)
 from sklearn_fnirs.io._tables.people import FROM_EVENTS, People, Request, read_people
 from sklearn_fnirs.io._tables.table import first_of
 from sklearn_fnirs.preprocessing._time import observed_mean, subtract_baseline, within
@@ -120,9 +125,9 @@ def _plan_features(data: Prepared, people: People, request: Request) -> Recipe:
     patterns = options.features if data.path.suffix.lower() == ".npz" else None
     names = options.kept_channels(match_features(data.path, data.ch_names, patterns))
     X = data.X[:, find_features(data.path, data.ch_names, names), 0]
-    if (copies := copies_of_target(X, people, request.score is not None)).any():
+    if (copies := copies_of_target(X, people, request.score is not None) | row_counters(X)).any():
         people.notes.append(
-            f"Left out of the features, as a copy of {people.target!r}: "
+            f"Left out of the features, as a copy of {people.target!r} or the row's number: "
             f"{listing(np.array(names)[copies])}."
         )
         names = np.array(names)[~copies].tolist()

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,13 +15,20 @@ from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._recording import listing
 from sklearn_fnirs.io._tables.epoch_files import Prepared
 from sklearn_fnirs.io._tables.identity import has_personal_title
-from sklearn_fnirs.io._tables.numbers import is_missing, marks_of, proven_marks, read_numbers
+from sklearn_fnirs.io._tables.numbers import (
+    lacks_number,
+    marks_of,
+    plain_numbers,
+    proven_marks,
+    read_numbers,
+)
 from sklearn_fnirs.io._tables.people import People, Request, has_role
 from sklearn_fnirs.io._tables.table import Table, column_key, text_cells, text_frame
 from sklearn_fnirs.io._text import clean
 
 MOST_FEATURES = 20_000
 _MOST_COVARIATES = 50
+_SAMPLE = 20_000  # cells from the top of a table that show its decimal mark
 _SERIES = 8  # more columns that differ only in their numbers are measurements, not covariates
 
 
@@ -106,29 +113,39 @@ def read_features(table: Table, request: Request) -> Prepared:
     else:
         names = set(match_features(path, _free_titles(table, request), request.options.features))
         places = [at for at, title in enumerate(titles) if title in names]
-    if not (rows := dict(table.rows())):
+    others, rows = _other_columns(table, set(places), request, notes), table.rows()
+    if not (first_rows := list(islice(rows, 1 + _SAMPLE // len(titles)))):
         raise ValueError(f"{path} lists no participant.")
-    columns, lines = list(zip(*rows.values(), strict=True)), pd.Index(list(rows), name="line")
-    worded = [] if request.recipe else [at for at in places if _is_text(columns[at])]
-    if worded:
-        notes.append(f"Text is no feature: {listing([titles[at] for at in worded])}.")
-    if not (places := sorted(set(places) - set(worded))):
+    marks = proven_marks(clean(c) for _, row in first_rows for c in row if isinstance(c, str))
+    # A row of plain numbers is converted at once: as text, a wide table would fill the memory.
+    texts, numbers, typed = {}, [], {}
+    for line, row in chain(first_rows, rows):
+        texts[line], own = text_cells(row, others), [row[at] for at in places]
+        if (values := plain_numbers(own, marks)) is None:
+            typed[line], values = own, np.full(len(own), np.nan)
+        numbers.append(values)
+    X, cells, found = np.array(numbers), text_frame(texts, others), [titles[at] for at in places]
+    unread, worded = cells.index.isin(typed), np.zeros(len(places), dtype=bool)
+    lines = cells.index[unread]
+    for at, column in enumerate(zip(*typed.values(), strict=True)):
+        if request.recipe is None and np.isnan(X[:, at]).all() and _is_text(column):
+            worded[at] = True
+            words = pd.Series([clean(str(cell)) for cell in column], lines, dtype=object)
+            cells[column_key(found[at])] = words.reindex(cells.index, fill_value="")
+        else:
+            X[unread, at] = read_numbers(path, found[at], column, lines, marks)
+    if worded.all():
         raise ValueError(f"{path}: the columns that --features names hold no numbers.")
-    first_cells = islice(chain.from_iterable(rows.values()), MOST_FEATURES)
-    marks = proven_marks(clean(cell) for cell in first_cells if isinstance(cell, str))
-    X = np.column_stack(
-        [read_numbers(path, titles[at], columns[at], lines, marks) for at in places]
-    )
-    others = _other_columns(table, set(places), request, notes)
-    cells = text_frame({line: text_cells(row, others) for line, row in rows.items()}, others)
-    return Prepared(path, X[:, :, None], cells, [titles[at] for at in places], notes=notes)
+    if worded.any():
+        notes.append(f"Text is no feature: {listing(list(compress(found, worded)))}.")
+    return Prepared(path, X[:, ~worded, None], cells, list(compress(found, ~worded)), notes=notes)
 
 
 def _is_text(column: Sequence[Any]) -> bool:
     def texts() -> Iterator[str]:
         return (clean(str(cell)) for cell in column)
 
-    return not any(map(marks_of, texts())) and not all(map(is_missing, texts()))
+    return not any(map(marks_of, texts())) and not all(map(lacks_number, texts()))
 
 
 def _other_columns(
@@ -145,6 +162,11 @@ def _other_columns(
     if unused := [table.titles[at] for key, at in others.items() if key not in kept]:
         notes.append(f"Neither features nor covariates: {_describe(unused)}.")
     return kept
+
+
+def row_counters(X: Floats) -> Any:
+    """Return which columns number the rows. In a sorted table they give the label away."""
+    return (np.diff(X, axis=0) == 1).all(axis=0) & (X[0] % 1 == 0) & (len(X) > 3)
 
 
 def copies_of_target(X: Floats, people: People, score: bool) -> Any:

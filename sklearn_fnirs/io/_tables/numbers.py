@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +19,18 @@ _WITH_MARK = {
     )
     for mark, grouping in (".,", ",.")
 }
+_NO_NUMBER = re.compile(r"[-–—.?]|#[A-Z/0]+[!?]")
+_GAPS = MISSING | {text.upper() for text in MISSING}
 
 
 def is_missing(cell: str) -> bool:
     """Whether a cell says that it has no value."""
     return cell.lower() in MISSING
+
+
+def lacks_number(cell: str) -> bool:
+    """Whether a cell stands for no value among numbers, as a dash or a formula's error does."""
+    return is_missing(cell) or bool(_NO_NUMBER.fullmatch(cell))
 
 
 def marks_of(cell: str) -> str:
@@ -39,7 +45,7 @@ def proven_marks(cells: Iterable[str]) -> set[str]:
 
 def to_float(cell: str, proven: set[str]) -> float:
     """Return a cell's number, given the marks that its neighbours prove; NaN if it is missing."""
-    if is_missing(cell):
+    if lacks_number(cell):
         return np.nan
     if not (marks := marks_of(cell)):
         raise ValueError(f"{cell[:20]!r} is not a number. Correct the cell, or empty it")
@@ -58,9 +64,8 @@ def read_numbers(
     path: Path, title: str, cells: Sequence[Any], lines: "pd.Index[Any]", elsewhere: set[str]
 ) -> Floats:
     """Return a column as numbers. Its own cells decide the decimal mark, or else the table's."""
-    with suppress(ValueError):
-        if not np.isinf(values := _plain_numbers(cells, elsewhere)).any():
-            return values
+    if (plain := plain_numbers(cells, elsewhere)) is not None:
+        return plain
     texts, values = [clean(str(cell)) for cell in cells], np.empty(len(cells))
     proven = proven_marks(texts) or elsewhere
     for at, text in enumerate(texts):
@@ -72,15 +77,21 @@ def read_numbers(
     return values
 
 
-def _plain_numbers(cells: Sequence[Any], elsewhere: set[str]) -> Floats:
-    """Convert a column at once if it has only the table's mark: there can be millions of cells."""
-    texts = [cell for cell in cells if not isinstance(cell, float)]
-    joined, comma = " ".join(map(str, texts)), elsewhere == {","}
-    if re.search("[._]" if comma else "[,_]", joined) or not {*map(type, texts)} <= {str, int}:
-        raise ValueError
-    if texts:
-        cells = [
-            (np.nan if is_missing(c) else c.replace(",", ".")) if isinstance(c, str) else c
-            for c in cells
-        ]
-    return np.array(cells, dtype=float)
+def plain_numbers(cells: Sequence[Any], elsewhere: set[str]) -> Floats | None:
+    """Return cells as numbers if they need no more than the table's decimal mark; else None."""
+    if not _GAPS.isdisjoint(cells):
+        gap = "nan" if any(isinstance(c, str) and c not in _GAPS for c in cells) else np.nan
+        cells = [gap if cell in _GAPS else cell for cell in cells]
+    types = set(map(type, cells))
+    if types == {str}:
+        joined = "\0".join(cells)
+        if "_" in joined or ("." if elsewhere == {","} else ",") in joined:
+            return None
+        cells = joined.replace(",", ".").split("\0", len(cells) - 1) if "," in joined else cells
+    elif types - {float, int}:
+        return None
+    try:
+        values = np.array(cells, dtype=float)
+    except ValueError:
+        return None
+    return None if np.isinf(values).any() else values

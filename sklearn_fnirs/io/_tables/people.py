@@ -13,7 +13,13 @@ from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import Facts, listing
 from sklearn_fnirs.io._tables.identity import identify, is_personal, merge_spellings
-from sklearn_fnirs.io._tables.numbers import is_missing, marks_of, proven_marks, read_numbers
+from sklearn_fnirs.io._tables.numbers import (
+    is_missing,
+    lacks_number,
+    marks_of,
+    proven_marks,
+    read_numbers,
+)
 from sklearn_fnirs.io._tables.table import FILE_COLUMNS, column_key, first_of
 from sklearn_fnirs.io._tables.visits import VISIT_TITLE, choose_visits, find_visit_column
 
@@ -22,6 +28,8 @@ SUBJECT_COLUMNS = (
     *("subject", "participant_id", "subject_id", "participant", "id"),
     *("subjects", "subjectid", "participantid", "subject_no", "subj", "subj_id", "sub", "sub_id"),
 )
+_MAYBE_SUBJECT = ("patient", "code", "study_id", "subject_code", "participant_code")
+_SUMMARY = re.compile(r"(?i)((grand )?total|sum(me)?|mean|average|median|std|stdev|mittelwert):?")
 LABEL_COLUMNS = ("label", "diagnosis", "group")
 TASK_COLUMNS = ("condition", "task")
 _SITE = re.compile(
@@ -80,10 +88,13 @@ def read_people(
     path: Path, cells: pd.DataFrame, request: Request, not_covariates: Iterable[str | None] = ()
 ) -> People:
     """Interpret a table of text, whose index says where in the file each row stands."""
+    notes: list[str] = []
+    subject, target = _find_subject(cells), _find_target(cells, request)
+    if subject and (summary := cells[subject].map(_SUMMARY.fullmatch).notna()).any():
+        notes.append(f"Left out as a summary, not a subject: {listing(cells[subject][summary])}.")
+        cells = cells[~summary]
     if len(cells) == 0:
         raise ValueError(f"{path} lists no participant.")
-    notes: list[str] = []
-    subject, target = first_of(cells, SUBJECT_COLUMNS), _find_target(cells, request)
     site = _find_site(cells, subject, target, request)
     rows = pd.DataFrame({"label": "", "visit": "", "score": np.nan}, cells.index)
     rows["subject"] = np.arange(1, len(cells) + 1).astype(str)
@@ -94,6 +105,8 @@ def read_people(
         rows["subject"] = _respell(cells[subject], spelling, notes)
 
     visit = find_visit_column(cells, rows["subject"])
+    if visit and not subject and cells[visit].nunique() > 1 and not request.options.session:
+        raise ValueError(f"{path} names visits, but not whose they are. Add a column 'subject'.")
     rows["visit"] = cells[visit] if visit else ""
     rows = choose_visits(path, rows, visit, request.options, request.recipe is not None, notes)
     cells = cells.loc[rows.index]
@@ -106,7 +119,7 @@ def read_people(
         rows, target = (rows, None) if labels is None else (rows.assign(label=labels), target)
     _require_one_visit(path, rows, visit, request.options)
 
-    used = {*SUBJECT_COLUMNS, target, *not_covariates, None if request.score else "label"}
+    used = {*SUBJECT_COLUMNS, subject, target, *not_covariates, None if request.score else "label"}
     used |= {visit} if request.options.session or request.options.change else set()
     others = cells.loc[rows.index, [name for name in cells if name == site or name not in used]]
     new = request.recipe is not None
@@ -119,9 +132,24 @@ def read_people(
 
 def has_role(key: str, request: Request) -> bool:
     """Whether a column says who was recorded, where, when, or with which label or score."""
-    named = (*SUBJECT_COLUMNS, *LABEL_COLUMNS, *TASK_COLUMNS, *FILE_COLUMNS, *request.targets)
+    named = (
+        *SUBJECT_COLUMNS,
+        *_MAYBE_SUBJECT,
+        *LABEL_COLUMNS,
+        *TASK_COLUMNS,
+        *FILE_COLUMNS,
+        *request.targets,
+    )
     site = request.recipe.site if request.recipe else column_key(request.site or "")
     return key in (*named, site) or bool(_SITE.fullmatch(key) or VISIT_TITLE.fullmatch(key))
+
+
+def _find_subject(cells: pd.DataFrame) -> str | None:
+    """Return the column of IDs. One called "patient" may also hold a yes or no."""
+    varied = [
+        c for c in _MAYBE_SUBJECT if c in cells and cells[c].nunique() > max(2, len(cells) / 4)
+    ]
+    return first_of(cells, [*SUBJECT_COLUMNS, *varied])
 
 
 def _find_target(cells: pd.DataFrame, request: Request) -> str | None:
@@ -262,7 +290,7 @@ def _read_covariates(
     for name in cells:
         known = [cell for cell in cells[name] if not is_missing(cell)]
         n_numbers = 0 if name == site else sum(bool(marks_of(cell)) for cell in known)
-        if known and n_numbers == len(known):
+        if n_numbers and n_numbers == sum(not lacks_number(cell) for cell in known):
             frame[name] = read_numbers(path, str(name), cells[name].tolist(), cells.index, marks)
         elif known:
             spelling = merge_spellings(known)

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ PATH_COLUMNS = (*FILE_COLUMNS, "events")
 _HEADER_SEARCH = 200_000  # characters; a title and remarks may stand above the column names
 
 
-def column_key(title: object) -> str:
+@lru_cache(maxsize=2**15, typed=True)  # a wide table's titles are compared many times
+def column_key(title: Hashable) -> str:
     """Return one spelling for a column's name."""
     return re.sub(r"[ -]+", "_", clean(str(title)).lower())
 

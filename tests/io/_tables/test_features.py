@@ -66,6 +66,7 @@ def test_no_pattern_makes_a_feature_of_the_answer(sheet, save):
     sheet = sheet.assign(
         centre=[1, 1, 2] * 4, recoded=[2, 7] * 5 + [np.nan, 7], months=sheet["age"] * 12
     )
+    sheet["no"] = range(12)
     everything = Preprocessing(features="*")
     assert load_study(save(sheet), everything).ch_names == ["age", *NAMES, "months"]
     assert load_study(save(sheet), everything, score="age").ch_names == ["dx", *NAMES, "recoded"]
@@ -79,12 +80,35 @@ def test_new_subjects_are_matched_by_name(sheet, save):
         load_study(save(new.drop(columns="HBO CH2")), recipe=study.recipe)
 
 
-@pytest.mark.parametrize("cell", ["#DIV/0!", "inf", "1_2", "<0.1"])
+@pytest.mark.parametrize("cell", ["about 3", "inf", "1_2", "<0.1"])
 def test_a_cell_that_is_no_number_is_named(sheet, save, cell):
     sheet = sheet.astype(object)
     sheet.loc[4, "HbO ch7"] = cell
     with pytest.raises(ValueError, match=r"line 6, column 'HbO ch7': .* is not a number"):
         load_study(save(sheet), BETAS)
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "-", "NA", " "])
+def test_what_stands_for_no_value_is_missing(sheet, save, cell):
+    expected, sheet = sheet.copy(), sheet.astype(object)
+    sheet.loc[4, ["age", "HbO ch7"]], expected.loc[4, ["age", "HbO ch7"]] = cell, np.nan
+    study = load_study(save(sheet), BETAS)
+    assert_allclose(study.X[:, :, 0], expected[NAMES])
+    assert_allclose(study.covariates["age"], expected["age"])
+
+
+def test_a_row_of_means_is_no_subject(sheet, save):
+    means = sheet[["age", *NAMES]].mean().to_frame().T.assign(ID="Mean")
+    study = load_study(save(pd.concat([sheet, means])), BETAS, score="age")
+    assert_array_equal(study.y, sheet["age"])
+
+
+def test_visits_need_subjects(sheet, save):
+    sheet = sheet.assign(ID=np.arange(12) % 6, visit=[1] * 6 + [2] * 6)
+    with pytest.raises(ValueError, match="several visits"):
+        load_study(save(sheet.rename(columns={"ID": "Patient"})), BETAS)
+    with pytest.raises(ValueError, match="not whose they are"):
+        load_study(save(sheet.drop(columns="ID")), BETAS)
 
 
 def test_tasks_are_not_averaged(sheet, save):
