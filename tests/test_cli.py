@@ -124,7 +124,7 @@ def test_reading_options_arrive_and_patients_names_reach_no_output():
 def test_analysis_options_arrive(small):
     options = (
         "--classes b a --prevalence 0.2 --folds 3 --confound age --kernel linear+rbf --audit "
-        "--class-weight balanced --band 0:0.3 --band 0.3:1 --seed 7 --baseline none --jobs 1"
+        "--class-weight balanced --band 0:0.3 --band 0.3:1 --seed 7 --repeats 2 --baseline none --jobs 1"
     )
     run(f"evaluate small.npz --out out --permutations 0 {options}")
     expected = Options(
@@ -137,6 +137,7 @@ def test_analysis_options_arrive(small):
         class_weight="balanced",
         bands=[[0, 0.3], [0.3, 1]],
         seed=7,
+        repeats=2,
         permutations=0,
     )
     assert Options(**results("out")["options"]) == expected

@@ -19,6 +19,24 @@ Prevalence = Annotated[
 Label = Annotated[
     str | None, option("The column of labels, or 'condition' for the events.", metavar="COLUMN")
 ]
+Session = Annotated[list[str] | None, option("Use this visit. Repeatable.", metavar="NAME")]
+Change = Annotated[
+    str | None, option("Use the second visit less the first.", metavar="FIRST:SECOND")
+]
+Events = Annotated[
+    str | None, option("A table of events, for files without marks.", metavar="FILE")
+]
+Distance = Annotated[
+    float | None, option("The optode distance, for files without positions.", metavar="MM")
+]
+Sfreq = Annotated[float | None, option("The sampling rate, for files without times.", metavar="HZ")]
+Unit = Annotated[
+    str | None,
+    option("The unit of haemoglobin, for files that state none.", "--unit", metavar="UNIT"),
+]
+ExcludeChannel = Annotated[
+    list[str] | None, option("Do not use this channel. Repeatable.", metavar="NAME")
+]
 Marks = Annotated[
     str | None,
     option("Whether marks also end blocks: onsets, pairs or stop:CODES.", metavar="RULE"),

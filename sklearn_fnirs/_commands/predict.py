@@ -6,12 +6,19 @@ from typing import Annotated
 import typer
 
 from sklearn_fnirs._commands.common import (
+    Change,
+    Distance,
+    Events,
+    ExcludeChannel,
     Label,
     Marks,
     MinCoupling,
     Prevalence,
     RejectAmplitude,
     RejectMovement,
+    Session,
+    Sfreq,
+    Unit,
     given,
     option,
     running,
@@ -32,28 +39,13 @@ def predict(
     out: Annotated[Path | None, option("Also save the predictions here.", metavar="DIR")] = None,
     label: Label = None,
     score: Annotated[str | None, option("The column of observed scores.", metavar="COLUMN")] = None,
-    session: Annotated[
-        list[str] | None, option("Use this visit. Repeatable.", metavar="NAME")
-    ] = None,
-    change: Annotated[
-        str | None, option("Use the second visit less the first.", metavar="FIRST:SECOND")
-    ] = None,
-    events: Annotated[
-        str | None, option("A table of events, for files without marks.", metavar="FILE")
-    ] = None,
-    distance: Annotated[
-        float | None, option("The optode distance, for files without positions.", metavar="MM")
-    ] = None,
-    sfreq: Annotated[
-        float | None, option("The sampling rate, for files without times.", metavar="HZ")
-    ] = None,
-    unit: Annotated[
-        str | None,
-        option("The unit of haemoglobin, for files that state none.", "--unit", metavar="UNIT"),
-    ] = None,
-    exclude_channel: Annotated[
-        list[str] | None, option("Treat this channel as missing. Repeatable.", metavar="NAME")
-    ] = None,
+    session: Session = None,
+    change: Change = None,
+    events: Events = None,
+    distance: Distance = None,
+    sfreq: Sfreq = None,
+    unit: Unit = None,
+    exclude_channel: ExcludeChannel = None,
     marks: Marks = None,
     reject_amplitude: RejectAmplitude = None,
     reject_movement: RejectMovement = None,

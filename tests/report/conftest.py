@@ -1,6 +1,16 @@
 import numpy as np
 import pytest
 
+from sklearn_fnirs.report._workflow import plan
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_deal_of_the_folds():
+    """Small studies would be repeated ten times, which only test_runner.py is about."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "_MOST_REPEATS", 1)
+        yield
+
 
 @pytest.fixture(scope="session")
 def cohort():

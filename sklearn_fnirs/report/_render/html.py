@@ -1,17 +1,35 @@
-"""The report as one self-contained page."""
+"""The reports, each as one self-contained page."""
 
-import pandas as pd
+from typing import Any
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sklearn_fnirs.report._render import wording
-from sklearn_fnirs.report._render.figures import make_figures
+from sklearn_fnirs import __version__
+from sklearn_fnirs.report._render import answer, methods, nouns, wording
+from sklearn_fnirs.report._render.cautions import cautions
 from sklearn_fnirs.report._render.formats import to_json_values
-from sklearn_fnirs.report._render.methods import CORRECTIONS, methods
+from sklearn_fnirs.report._render.measures import Tables, performance_tables
+from sklearn_fnirs.report._render.pictures import Pictures
 from sklearn_fnirs.report._workflow.analysis import Analysis
 
+# From what every reader needs to what only a reviewer does.
+_SECTIONS = {
+    "performance": "How well the model does",
+    "prevalence": "What a result means",
+    "comparisons": "Better than what?",
+    "channels": "Where the information lies",
+    "precision": "How far the figures can be trusted",
+    "cohort": "Who was studied",
+    "subjects": "Each subject",
+    "quality": "Data quality",
+    "methods": "Methods",
+    "checklist": "Reporting checklist",
+}
+_FILTERS = ("percent", "exact_percent", "pvalue", "number", "amount", "span", "upper_first")
 
-def render(analysis: Analysis, results: wording.Results, tables: dict[str, pd.DataFrame]) -> str:
-    """Return the page. Every text is escaped, and the page needs no script and no other file."""
+
+def render_page(template: str, **context: Any) -> str:
+    """Return a page. Every text is escaped, and the page needs no script and no other file."""
     environment = Environment(
         loader=PackageLoader("sklearn_fnirs.report._render"),
         autoescape=True,
@@ -19,19 +37,29 @@ def render(analysis: Analysis, results: wording.Results, tables: dict[str, pd.Da
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "percent": wording.percent,
-        "exact_percent": wording.exact_percent,
-        "pvalue": wording.pvalue,
-        "sentence": wording.join,
-        "number": lambda value: "undefined" if value is None else f"{value:.2f}",
-    }
-    return environment.get_template("report.html").render(
-        results=results,
-        tables=to_json_values(tables),
-        figures=make_figures(analysis),
-        on_probe=analysis.study.positions is not None,
-        wording=wording,
-        methods=methods(results),
-        corrections=CORRECTIONS,
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters |= {"sentence": wording.join, "records": to_json_values}
+    environment.globals |= {"wording": wording, "version": __version__}
+    environment.globals["performance_tables"] = performance_tables
+    return environment.get_template(template).render(**context)
+
+
+def render(analysis: Analysis, tables: Tables, pictures: Pictures) -> str:
+    """Return the report of an evaluation."""
+    sections = dict(_SECTIONS)
+    if not analysis.cuts:
+        del sections["prevalence"]
+    return render_page(
+        "report.html",
+        analysis=analysis,
+        design=analysis.design,
+        options=analysis.plan.options,
+        sections=sections,
+        tables=tables,
+        figures=pictures,
+        words=nouns.nouns(analysis),
+        nouns=nouns,
+        answer=answer,
+        cautions=cautions(analysis),
+        methods=methods,
     )

@@ -1,76 +1,145 @@
-"""The methods paragraph."""
+"""The methods paragraphs."""
 
 from collections.abc import Iterator
 
-from sklearn_fnirs.report._render.wording import Results, cohort, combination, join, units
+from sklearn_fnirs.report._render.nouns import cohort, combination, nouns, units, validation
+from sklearn_fnirs.report._render.results import versions
+from sklearn_fnirs.report._render.wording import join
+from sklearn_fnirs.report._workflow.analysis import Analysis
 from sklearn_fnirs.report._workflow.options import ALPHA
 
 CORRECTIONS = {
     "fdr": "the false discovery rate",
-    "max": "the family-wise error rate, by the best channel of each permutation",
+    "max": "the family-wise error rate, by the best result of each permutation",
+}
+TERMS = {
+    "linear": "each channel's signal, taken linearly",
+    "rbf": "a smooth non-linear function of the whole sample",
+    "amplitude": "each channel's power in frequency bands",
+    "connectivity": "the correlations between channels",
 }
 
 
-def methods(results: Results) -> list[str]:
-    """Return the paragraphs on the data, the classifier and the statistics."""
-    return [" ".join(filter(None, part(results))) for part in (_data, _classifier, _statistics)]
+def paragraphs(analysis: Analysis) -> list[str]:
+    """Return the paragraphs on the data, the model, the statistics and the further analyses."""
+    parts = _data, _model, _statistics, _further
+    return [" ".join(filter(None, part(analysis))) for part in parts]
 
 
-def _data(results: Results) -> Iterator[str]:
-    recipe = results["recipe"]
-    kind = "simulated data" if results["simulated"] else "data"
-    yield f"The analysis used {kind} in {len(recipe['ch_names'])} channels from {cohort(results)}."
-    yield from recipe["description"]
-    if n_rows := results["design"]["rows_left_out"]:
-        yield f"{n_rows} epochs of other classes, or of conditions that a class lacks, were unused."
-    yield combination(results)
+def describe_term(analysis: Analysis, name: str) -> str:
+    """Return what a term of the kernel looks at."""
+    if name == "linear" and analysis.study.kind == "features":
+        return "the features, taken linearly"
+    return TERMS.get(name, name)
 
 
-def _classifier(results: Results) -> Iterator[str]:
-    options = results["options"]
-    if options["confounds"]:
-        yield f"The effect of {join(options['confounds'])} was regressed out of every time point."
-    if options["paper"]:
+def _data(analysis: Analysis) -> Iterator[str]:
+    study, words = analysis.study, nouns(analysis)
+    simulated = "simulated " if analysis.simulated else ""
+    yield (
+        f"The analysis used {len(study.ch_names):,} {simulated}{words.channel}s from "
+        f"{cohort(analysis)}."
+    )
+    yield from study.recipe["description"]
+    if n_rows := analysis.rows_left_out:
+        yield f"{n_rows} {words.row}s of other classes, or of unshared conditions, were not used."
+    yield combination(analysis)
+
+
+def _model(analysis: Analysis) -> Iterator[str]:
+    options, score = analysis.plan.options, analysis.design.score
+    if options.confounds:
+        each = "feature" if analysis.study.kind == "features" else "time point"
+        yield f"The effect of {join(options.confounds)} was regressed out of every {each}."
+    if options.paper:
         yield "Time points were selected by ANOVA (p < 0.05)."
-    kernel = " and a radial basis function term" if options["kernel"] != "linear" else ""
-    shrinkage = "alone" if options["paper"] else "under a prior that shrinks them together"
+    model = "classifier (probit likelihood, expectation propagation), after Hahn et al. (2013)"
+    model = f"regression of {score} (Gaussian likelihood)" if score else model
+    terms = [f"{name} ({describe_term(analysis, name)})" for name in analysis.term_weights]
+    shrinkage = "alone" if options.paper else "under a prior that shrinks them together"
     yield (
-        "A Gaussian process classifier (probit likelihood, expectation propagation) had one linear "
-        f"kernel per channel{kernel}, after Hahn et al. (2013). The weights were set by the "
-        f"evidence {shrinkage}."
+        f"The model, chosen in advance, was a Gaussian process {model}. Its kernel "
+        f"(“{analysis.plan.kernel}”) had the term{'s' * (len(terms) > 1)} {join(terms)}. Its "
+        f"weights were set by the evidence {shrinkage}, with no grid search."
     )
-    if not options["paper"]:
-        yield "Its confidence was corrected by leave-one-out predictions within each training set."
-    if options["class_weight"]:
-        yield "The classes had equal weight in training."
-    yield "Probabilities were shifted to equally common classes, and the likeliest was the result."
+    if not score:
+        if not options.paper:
+            yield "Its confidence was corrected by leave-one-out predictions in each training set."
+        if options.class_weight:
+            yield "The classes had equal weight in training."
+        yield "Probabilities were shifted to equally common classes; the likeliest was the result."
+    if options.predictors:
+        yield (
+            f"The saved model combines that model's output with {join(options.predictors)} by "
+            f"{'linear' if score else 'logistic'} regression, fitted on inner folds."
+        )
     for name in ("sensitivity", "specificity"):
-        if options[name]:
-            yield f"A threshold for a {name} of {options[name]:g} was chosen on inner folds."
+        if aim := getattr(options, name):
+            yield f"A threshold for a {name} of {aim:g} was chosen on inner folds."
+    yield "The saved model (model.npz) was fitted to all subjects."
 
 
-def _statistics(results: Results) -> Iterator[str]:
-    design, channels = results["design"], results["map"]
-    unit = units(results)
-    kept = "Subjects were kept whole" if unit == "subjects" else "The epochs' subjects were unknown"
+def _statistics(analysis: Analysis) -> Iterator[str]:
+    plan, unit = analysis.plan, units(analysis)
     yield (
-        f"Performance was estimated by {design['validation']} ({design['why_these_folds']}), on "
-        f"the pooled predictions of {design['n_folds']} folds. {kept}, and "
-        f"everything was learned inside each fold. Intervals come from resampling {unit} and are "
-        "widened for overlapping training sets."
+        f"Performance was estimated by {validation(analysis)} (the folds are "
+        f"{plan.why_these_folds}), on the pooled predictions."
     )
-    if design["n_permutations"]:
-        scheme = design["permutation_scheme"].replace("strata", "sites").replace("subjects", unit)
+    if plan.repeats > 1:
+        yield "Each sample's predictions were averaged over the repeats."
+    kept = (
+        "Subjects were kept whole" if unit == "subjects" else f"The {unit}' subjects were unknown"
+    )
+    yield (
+        f"{kept}, and everything was learned inside each fold. The 95% intervals come from "
+        f"resampling {unit} ({'a jackknife' if plan.design.score else 'a Bayesian bootstrap'}), "
+        "with the variance raised by up to a factor of two because the folds share training data."
+    )
+    if analysis.n_permutations:
+        scheme = f"between {unit}" if analysis.design.between else "within each subject"
+        scheme += "" if analysis.samples.sites is None else ", within each site"
+        measure, of = ("R²", "scores") if analysis.design.score else ("Balanced accuracy", "labels")
         yield (
-            f"Balanced accuracy was tested at the {ALPHA:g} level against "
-            f"{design['n_permutations']:,} permutations of the labels ({scheme}), each with the "
-            "whole analysis repeated."
+            f"{measure} was tested at the one-sided {ALPHA:g} level against "
+            f"{analysis.n_permutations:,} permutations of the {of} ({scheme}), each with the "
+            "whole cross-validation repeated."
         )
-    yield "For the map, each channel had its own classifier, after ANOVA selection of time points."
-    if channels["n_permutations"]:
+        if plan.options.permutations is None:
+            yield "A test stopped early once it could not succeed (Besag and Clifford, 1991)."
+
+
+def _further(analysis: Analysis) -> Iterator[str]:
+    baselines, locations = analysis.comparisons["baselines"].models[1:], analysis.locations
+    yield (
+        f"The baselines ({join([model.name for model in baselines])}) and any other models were "
+        "compared with it on the same folds, by a t-test on the jackknife variance of each paired "
+        "difference, doubled because the folds share training data."
+    )
+    if analysis.added_value and analysis.added_value.n_permutations:
         yield (
-            f"The map was tested with {channels['n_permutations']:,} permutations, controlling "
-            f"{CORRECTIONS[channels['correction']]}."
+            f"A conditional permutation test ({analysis.added_value.n_permutations:,} "
+            "permutations), which keeps the link between the outcome and the clinical variables, "
+            "asked whether held-out fNIRS predictions explain what those variables leave open."
         )
-    versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
-    yield f"The seed was {results['options']['seed']}. Software: {versions}."
+    yield {
+        "features": "Each feature was ranked by its rank correlation with the outcome.",
+        "continuous": "Each connection (the correlation of two channels over time) was described "
+        "by its rank correlation with the outcome, and each channel by the root mean square of "
+        "these over its connections.",
+        "responses": "For the map, each channel had its own linear model"
+        + ("." if analysis.design.score else ", after ANOVA selection of time points."),
+    }[analysis.study.kind]
+    if locations.n_permutations:
+        most = "up to " * (
+            analysis.plan.options.permutations is None and bool(analysis.accuracy_map)
+        )
+        yield (
+            f"They were tested with {most}{locations.n_permutations:,} permutations, controlling "
+            f"{CORRECTIONS[analysis.plan.correction]}."
+        )
+        if locations.regions is not None:
+            yield "The same permutations tested each region's median against that of the rest."
+    if analysis.accuracy_map and analysis.plan.kernel != "linear":
+        yield "Weights and maps are those of the same model with the linear kernel alone."
+    software = ", ".join(f"{name} {version}" for name, version in versions().items())
+    yield f"The seed was {analysis.plan.options.seed}. Software: {software}."

@@ -7,9 +7,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from sklearn_fnirs.report._render.summary import paragraphs
-from sklearn_fnirs.report._render.tables import NO_RESULT
-from sklearn_fnirs.report._render.wording import DISCLAIMER, exact_percent, join, percent, pvalue
+from sklearn_fnirs.report._render.measures import NO_RESULT
+from sklearn_fnirs.report._render.wording import (
+    DISCLAIMER,
+    exact_percent,
+    join,
+    paragraphs,
+    percent,
+    pvalue,
+)
 from sklearn_fnirs.report._workflow.flags import Flag, Flags
 from sklearn_fnirs.report._workflow.options import ALPHA
 

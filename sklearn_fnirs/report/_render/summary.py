@@ -1,70 +1,49 @@
 """What the terminal shows of an evaluation."""
 
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from sklearn_fnirs.report._render import wording
+from sklearn_fnirs.report._render import answer, nouns, wording
+from sklearn_fnirs.report._render.cautions import cautions
 from sklearn_fnirs.report._render.tables import FOUR_RATES
-from sklearn_fnirs.report._render.wording import Results, percent
-
-_WIDTH = 88
-
-
-def paragraphs(parts: Iterable[str]) -> str:
-    """Return the parts with empty lines between them. Those of one line are wrapped."""
-    return "\n\n".join(
-        part if "\n" in part else textwrap.fill(part, _WIDTH, break_on_hyphens=False)
-        for part in parts
-    )
+from sklearn_fnirs.report._render.wording import exact_percent, number, percent, pvalue
+from sklearn_fnirs.report._workflow.analysis import Analysis
 
 
-def summarise(results: Results) -> str:
+def summarise(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> str:
     """Return the answer, the cautions and the main tables as text."""
-    return paragraphs(_parts(results))
+    return wording.paragraphs(_parts(analysis, tables))
 
 
-def _parts(results: Results) -> Iterator[str]:
-    tables, design = results["tables"], results["design"]
-    if results["simulated"]:
+def _parts(analysis: Analysis, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    if analysis.simulated:
         yield wording.SIMULATED
-    yield wording.headline(results)
-    kept = "Subject-wise" if wording.units(results) == "subjects" else "Epoch-wise"
+    yield answer.headline(analysis)
+    title, name = ("Correlation", "correlation") if analysis.design.score else ("AUC", "auc")
     yield (
-        f"{wording.cohort(results)}. {kept} {design['validation']}, "
-        f"{design['why_these_folds']}. AUC {results['auc']:.2f}."
+        f"{nouns.cohort(analysis)}. {nouns.units(analysis)[:-1].capitalize()}-wise "
+        f"{nouns.validation(analysis)}. {title} {number(analysis.performance.report[name])}."
     )
-    yield from wording.answer(results)
-    yield from (f"Caution: {caution}" for caution in wording.cautions(results))
-    if len(decisions := tables.get("decisions", ())) > 1:
-        table = pd.DataFrame(decisions).set_index("rule")[list(FOUR_RATES)]
-        yield _table(
-            f"At a prevalence of {wording.exact_percent(decisions[0]['prevalence'])}:", table
-        )
+    yield from answer.answer(analysis)
+    yield from (f"Caution: {caution}" for caution in cautions(analysis))
+    if len(analysis.cuts) > 1:
+        table = tables["decisions"].set_index("rule")
+        yield _rates(f"At a prevalence of {exact_percent(table['prevalence'].iloc[0])}:", table)
     if "prevalence" in tables:
-        table = pd.DataFrame(tables["prevalence"]).query("condition in ['unadjusted', 'adjusted']")
-        table.index = [f"{row.ratio:>2} to 1, {row.condition}" for row in table.itertuples()]
-        title = "Trained on half of the subjects, tested where negatives outnumber positives:"
-        yield _table(title, table[list(FOUR_RATES)])
-    for row in tables.get("conditions", ()):
-        yield (
-            f"Condition {row['condition']} alone: balanced accuracy "
-            f"{percent(row['balanced_accuracy'])}, corrected p: "
-            f"{wording.pvalue(row['pvalue_corrected'])}."
-        )
-    best = max(tables["channels"], key=lambda row: row["accuracy"] or 0)
-    name, *passing = wording.channel_names(
-        results, [best["channel"], *results["map"]["significant"]]
-    )
-    text = f"Channel map: the best is {name}, at {percent(best['accuracy'])}."
-    if results["map"]["n_permutations"]:
-        passed = wording.join(passing) or "none"
-        text += f" Above chance after correction: {passed}."
-    yield text
+        table = tables["prevalence"].query("condition in ['unadjusted', 'adjusted']")
+        table.index = [
+            f"{row.ratio:>2} to 1 ({row.prevalence:.1%}), {row.condition}"
+            for row in table.itertuples()
+        ]
+        yield _rates("Trained on half of the subjects, tested at these prevalences:", table)
+    title, show = ("R²", number) if analysis.design.score else ("balanced accuracy", percent)
+    for name, score, *_, corrected in tables.get("conditions", pd.DataFrame()).to_numpy():
+        yield f"Condition {name} alone: {title} {show(score)}, corrected p: {pvalue(corrected)}."
+    yield answer.where(analysis)
     yield wording.DISCLAIMER
 
 
-def _table(title: str, rates: pd.DataFrame) -> str:
-    cells = rates.map(percent).rename(columns={"ppv": "PPV", "npv": "NPV"}).rename_axis(None)
-    return f"{title}\n{cells.to_string(col_space=11)}"
+def _rates(title: str, table: pd.DataFrame) -> str:
+    cells = table[list(FOUR_RATES)].map(percent).rename(columns={"ppv": "PPV", "npv": "NPV"})
+    return f"{title}\n{cells.rename_axis(None).to_string(col_space=11)}"

@@ -1,88 +1,84 @@
 """The numbers of an evaluation, as tables."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_fnirs.metrics import DiagnosticReport, diagnostic_report
-from sklearn_fnirs.model_selection import PermutationResult
+from sklearn_fnirs.model_selection import RegressionResult
 from sklearn_fnirs.model_selection._engine.design import max_statistic_pvalue
+from sklearn_fnirs.report._render.measures import NO_RESULT, Tables, performance_tables
 from sklearn_fnirs.report._workflow.analysis import Analysis
-from sklearn_fnirs.report._workflow.quality import quality_tables
+from sklearn_fnirs.report._workflow.associations import Associations
+from sklearn_fnirs.report._workflow.cohort import describe_cohort, describe_flow
+from sklearn_fnirs.report._workflow.performance import (
+    Classification,
+    Performance,
+    Regression,
+    performance_of,
+)
+from sklearn_fnirs.report._workflow.quality import share_missing
 from sklearn_fnirs.report._workflow.samples import Design
 
-TABLES = (
-    *("measures", "confusion", "decisions", "subjects", "samples", "channels", "conditions"),
-    *("prevalence", "sites", "covariates", "bands", "bias_audit", "quality", "blocks"),
-)
-NO_RESULT = "no result"
-BEFORE, AFTER, TUNED = "before the prior shift", "after the prior shift", "operating point"
 FOUR_RATES = ("sensitivity", "specificity", "ppv", "npv")
+TABLES = (
+    *("measures", "confusion", "calibration", "decision_curve", "decisions", "prevalence"),
+    *("subjects", "samples", "cohort", "flow", "sites", "quality", "blocks"),
+    *("comparisons", "conditions", "learning_curve", "sample_size", "bias_audit"),
+    *("channels", "features", "connections", "regions", "terms", "bands"),
+    *("covariates", "signal_quality"),
+)
+_MARGINS = (0.15, 0.1, 0.05)
+_MOST_CONNECTIONS = 10_000
 
 
-def make_tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+def make_tables(analysis: Analysis) -> Tables:
     """Return the tables that apply, by the name of their file."""
-    test, design = analysis.test, analysis.plan.design
-    report = test.report(prevalence=0.5) if len(design.classes) == 2 else _all_classes(test)
-    samples = _samples(analysis)
-    confusion = report.confusion_matrix.loc[design.classes, design.classes].add_prefix("called ")
-    confusion[NO_RESULT] = report.n_no_result
-    channels = analysis.accuracy_map.to_frame().assign(weight=analysis.channel_weights)
-    if names := analysis.study.device_names:
-        channels.insert(0, "device_channel", names)
+    study, samples, performance = analysis.study, analysis.samples, analysis.performance
+    frames = {"prevalence": analysis.prevalence, "bias_audit": analysis.audit}
+    frames |= {"covariates": analysis.covariates, "signal_quality": analysis.nuisances}
+    curve = analysis.learning_curve
     tables = {
-        "measures": measures_table(report, design),
-        "confusion": confusion.rename_axis(index="label", columns=None).reset_index(),
-        "subjects": _subjects(samples, design),
-        "channels": channels.reset_index(),
-        **quality_tables(analysis.study, analysis.samples),
+        **performance_tables(performance),
+        **_subject_tables(analysis),
+        **_location_tables(analysis),
+        **_quality_tables(analysis),
+        **{name: each.to_frame().reset_index() for name, each in frames.items() if each},
+        "decisions": _decisions(analysis.cuts),
+        "comparisons": _comparisons(analysis),
+        "conditions": _conditions(analysis),
+        "sites": _sites(analysis),
+        "terms": pd.DataFrame(analysis.term_weights.items(), columns=["term", "weight"]),
+        "cohort": describe_cohort(samples, analysis.design),
+        "flow": describe_flow(study, samples, performance.has_result),
+        "learning_curve": None if curve is None else curve.reset_index(),
+        "sample_size": _sample_size(performance),
     }
-    if len(samples) > len(tables["subjects"]):
-        tables["samples"] = samples
-    if design.positive is not None:
-        tables["decisions"] = _decisions(analysis)
-    if analysis.conditions:
-        tables["conditions"] = _conditions(analysis.conditions)
-    if analysis.samples.sites is not None:
-        tables["sites"] = test.per_site().reset_index()
-    if analysis.band_weights is not None:
-        bands = pd.DataFrame(list(analysis.plan.options.bands), columns=["low_hz", "high_hz"])
-        tables["bands"] = bands.assign(weight=analysis.band_weights)
-    optional: dict[str, Any] = {"prevalence": analysis.prevalence, "bias_audit": analysis.audit}
-    optional["covariates"] = analysis.covariates
-    tables |= {name: each.to_frame().reset_index() for name, each in optional.items() if each}
-    return {name: tables[name] for name in TABLES if name in tables}
+    return {name: own for name in TABLES if (own := tables.get(name)) is not None and len(own)}
 
 
-def _all_classes(test: PermutationResult) -> DiagnosticReport:
-    """Return the report of every class; the test's own would set one against the rest."""
-    return diagnostic_report(
-        test.y_true, test.y_pred, proba=test.class_proba, groups=test.subjects, labels=test.classes
-    )
-
-
-def measures_table(report: DiagnosticReport, design: Design) -> pd.DataFrame:
-    """Return the measures. Without a known positive class, rates are named after their class."""
-    table = report.to_frame()
-    if design.positive is None and len(design.classes) == 2:
-        other, focus = (f"sensitivity[{name}]" for name in design.classes)
-        table = table.rename({"specificity": other, "sensitivity": focus})
-        table = table.loc[[other, focus, "balanced_accuracy", "auc", "log_loss", "brier"]]
-    return table.reset_index()
-
-
-def _samples(analysis: Analysis) -> pd.DataFrame:
-    test, samples = analysis.test, analysis.samples
-    table = pd.DataFrame({"subject": samples.subjects, "label": samples.y})
+def _subject_tables(analysis: Analysis) -> Tables:
+    samples, own, combined = analysis.samples, analysis.performance, analysis.combined
+    table = pd.DataFrame({"subject": samples.subjects})
+    table["observed" if analysis.design.score else "label"] = samples.y
     if samples.sites is not None:
         table["site"] = samples.sites
-    table["result"] = np.where(test.has_result, test.y_pred, NO_RESULT)
-    for name in analysis.plan.design.classes:
-        table[f"probability[{name}]"] = test.class_proba[:, test.classes.tolist().index(name)]
-    if analysis.shifted:
-        table["probability_at_prevalence"] = analysis.shifted.proba
-    return table
+    if isinstance(own, Regression):
+        margin = 1.96 * own.std
+        table["predicted"] = own.predicted
+        table["lower"], table["upper"] = own.predicted - margin, own.predicted + margin
+        if isinstance(combined, Regression):
+            table["predicted_with_clinical"] = combined.predicted
+        return {"subjects": table}
+    table["result"] = np.where(own.has_result, own.calls, NO_RESULT)
+    table[[f"probability[{name}]" for name in own.design.classes]] = own.proba
+    if own.prevalence:
+        table["probability_at_prevalence"] = own.shifted
+    if isinstance(combined, Classification):
+        table["probability_with_clinical"] = combined.proba[:, 1]
+    subjects = _subjects(table, own.design)
+    return {"subjects": subjects} | ({"samples": table} if len(table) > len(subjects) else {})
 
 
 def _subjects(samples: pd.DataFrame, design: Design) -> pd.DataFrame:
@@ -101,30 +97,103 @@ def _subjects(samples: pd.DataFrame, design: Design) -> pd.DataFrame:
     return table.assign(n_samples=grouped[columns[0]].count()).reset_index()
 
 
-def _decisions(analysis: Analysis) -> pd.DataFrame:
+def _location_tables(analysis: Analysis) -> Tables:
+    study, locations, tables = analysis.study, analysis.locations, {}
+    if study.kind == "features":
+        tables["features"] = locations.ranking.rename_axis("feature").reset_index()
+    else:
+        tables["channels"] = locations.channels.reset_index()
+    if study.kind == "continuous" and isinstance(found := locations.result, Associations):
+        pairs, names = np.triu_indices(len(study.ch_names), 1), np.array(study.ch_names)
+        table = pd.DataFrame({"channel": names[pairs[0]], "other_channel": names[pairs[1]]})
+        table["correlation"] = found.correlation[pairs]
+        table["pvalue_corrected"] = found.pvalue_corrected[pairs]
+        strongest = table["correlation"].abs().nlargest(_MOST_CONNECTIONS).dropna().index
+        tables["connections"] = table.loc[strongest].reset_index(drop=True)
+    if locations.regions is not None:
+        tables["regions"] = locations.regions.rename_axis("region").reset_index()
+    if locations.band_weights is not None:
+        bands = pd.DataFrame(list(analysis.plan.options.bands), columns=["low_hz", "high_hz"])
+        tables["bands"] = bands.assign(weight=locations.band_weights)
+    return tables
+
+
+def _quality_tables(analysis: Analysis) -> Tables:
+    """Return a row for each subject, and one for each block that was cut from a recording."""
+    study, samples = analysis.study, analysis.samples
+    records, missing = study.quality.get("subjects", {}), share_missing(study, samples)
+    subjects, blocks = [], []
+    for name in dict.fromkeys(samples.subjects.tolist()):
+        record = records.get(name, {})
+        cut = record.get("blocks", []) if study.kind == "responses" else []
+        blocks += [{"subject": name, **block} for block in cut]
+        subjects.append(
+            {
+                "subject": name,
+                "sfreq": record.get("sfreq", study.sfreq),
+                "share_missing": missing[samples.subjects == name].mean(),
+                "bad_channels": ", ".join(record.get("bad_channels", [])),
+                "n_blocks": len(cut),
+                "n_rejected": sum(block["rejected"] is not None for block in cut),
+                **{key: record[key] for key in ("motion", "noise", "seconds") if key in record},
+            }
+        )
+    idle = {"continuous": ["n_blocks", "n_rejected"]}
+    idle["features"] = ["sfreq", "bad_channels", *idle["continuous"]]
+    quality = pd.DataFrame(subjects).drop(columns=idle.get(study.kind, []))
+    return {"quality": quality, "blocks": pd.DataFrame(blocks)}
+
+
+def _decisions(cuts: dict[str, Classification]) -> pd.DataFrame:
     """Return the four rates of each way to cut the probability, at the stated prevalence."""
-    rules = {BEFORE: analysis.test, AFTER: analysis.shifted, TUNED: analysis.operating_point}
     rows = []
-    for rule, result in rules.items():
-        if result is not None:
-            report = result.report(prevalence=analysis.plan.options.prevalence or 0.5)
-            row = {"rule": rule, "prevalence": report.prevalence}
-            for name in FOUR_RATES:
-                row[name] = report[name]
-                row[f"{name}_lower"], row[f"{name}_upper"] = report.intervals[name]
-            rows.append(row)
+    for rule, performance in cuts.items():
+        report = performance.at_prevalence
+        row = {"rule": rule, "prevalence": report.prevalence}
+        for name in FOUR_RATES:
+            row[name] = report[name]
+            row[f"{name}_lower"], row[f"{name}_upper"] = report.intervals[name]
+        rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _conditions(tests: dict[str, PermutationResult]) -> pd.DataFrame:
+def _comparisons(analysis: Analysis) -> pd.DataFrame:
+    rows = [
+        {"comparison": name, "measure": comparison.measure, **asdict(model)}
+        for name, comparison in analysis.comparisons.items()
+        for model in comparison.models
+    ]
+    return pd.DataFrame(rows).rename(columns={"name": "model"})
+
+
+def _conditions(analysis: Analysis) -> pd.DataFrame | None:
     """Return each condition's test. They share their permutations, so the maximum corrects them."""
+    if not (conditions := analysis.conditions):
+        return None
+    first, second = ("r2", "correlation") if analysis.design.score else ("balanced_accuracy", "auc")
     rows = []
-    for name, test in tests.items():
-        report = _all_classes(test) if len(test.classes) > 2 else test.report()
-        lower, upper = report.intervals["balanced_accuracy"]
-        rows.append((name, test.score, lower, upper, report.auc, test.pvalue))
-    columns = ["condition", "balanced_accuracy", "lower", "upper", "auc", "pvalue"]
-    table = pd.DataFrame(rows, columns=columns)
-    null = np.column_stack([test.null_scores for test in tests.values()])
-    scores = table["balanced_accuracy"].to_numpy()
-    return table.assign(pvalue_corrected=max_statistic_pvalue(scores, null))
+    for name, test in conditions.items():
+        report = performance_of(test, analysis.design).report
+        rows.append((name, test.score, *report.intervals[first], report[second], test.pvalue))
+    table = pd.DataFrame(rows, columns=["condition", first, "lower", "upper", second, "pvalue"])
+    null = np.column_stack([test.null_scores for test in conditions.values()])
+    return table.assign(pvalue_corrected=max_statistic_pvalue(table[first].to_numpy(), null))
+
+
+def _sites(analysis: Analysis) -> pd.DataFrame | None:
+    own, sites = analysis.performance, analysis.samples.sites
+    if sites is None:
+        return None
+    if not isinstance(analysis.test, RegressionResult):
+        return analysis.test.per_site().reset_index()
+    assert isinstance(own, Regression)
+    rows = pd.DataFrame({"subject": own.subjects, "error": np.abs(own.predicted - own.y)})
+    how: dict[str, Any] = {"n_subjects": ("subject", "nunique"), "mae": ("error", "mean")}
+    return rows.groupby(sites).agg(**how).rename_axis("site").reset_index()
+
+
+def _sample_size(performance: Performance) -> pd.DataFrame:
+    measure = "correlation" if performance.design.score else "balanced_accuracy"
+    rows = [(measure, m, performance.report.subjects_needed(measure, m)) for m in _MARGINS]
+    table = pd.DataFrame(rows, columns=["measure", "margin", "n_subjects"])
+    return table.dropna().astype({"n_subjects": int})

@@ -1,38 +1,37 @@
-"""The studies of an evaluation, run one after the other."""
+"""What an evaluation found. Everything that is shown or written reads this, and fits nothing."""
 
-import warnings
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_fnirs._utils.pipelines import flat_steps
-from sklearn_fnirs._utils.validation import Floats
-from sklearn_fnirs.inspection import TemporalMaps, temporal_maps
+from sklearn_fnirs.inspection import TemporalMaps
 from sklearn_fnirs.io import Study
 from sklearn_fnirs.model_selection import (
     AccuracyMap,
+    AddedValue,
     BiasAudit,
     CovariateResult,
-    OperatingPointClassifier,
     PermutationResult,
     PrevalenceResult,
-    bias_audit,
-    channel_accuracy_map,
-    covariate_test,
-    permutation_test,
-    prevalence_study,
+    RegressionResult,
 )
-from sklearn_fnirs.prior_shift import PriorShiftCalibrator
+from sklearn_fnirs.report._workflow.comparisons import Comparison
+from sklearn_fnirs.report._workflow.locations import Locations
 from sklearn_fnirs.report._workflow.options import ALPHA
+from sklearn_fnirs.report._workflow.performance import Classification, Performance
 from sklearn_fnirs.report._workflow.plan import Plan
-from sklearn_fnirs.report._workflow.runner import Job, Runner
-from sklearn_fnirs.report._workflow.samples import MOST_CATEGORIES, Samples
+from sklearn_fnirs.report._workflow.quality import Missingness
+from sklearn_fnirs.report._workflow.samples import Design, Samples
+
+Test = PermutationResult | RegressionResult
+BEFORE, AFTER = "before the prior shift", "after the prior shift"
+COMBINED, TUNED = "with the clinical variables", "operating point"
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Analysis:
     """The result objects behind a report. What was not asked for, or does not apply, is None."""
 
@@ -40,130 +39,114 @@ class Analysis:
     samples: Samples
     plan: Plan
     simulated: bool
-    fitted: PriorShiftCalibrator
-    test: PermutationResult
-    accuracy_map: AccuracyMap
-    conditions: dict[str, PermutationResult] = field(default_factory=dict)
-    maps: TemporalMaps | None = None
-    shifted: PermutationResult | None = None
-    operating_point: PermutationResult | None = None
-    threshold: float | None = None
-    prevalence: PrevalenceResult | None = None
-    covariates: CovariateResult | None = None
-    band_weights: Floats | None = None
-    audit: BiasAudit | None = None
-    warnings: list[str] = field(default_factory=list)
+    # The model that was chosen in advance, of the signals alone.
+    test: Test
+    performance: Performance
+    term_weights: dict[str, float]
+    learning_curve: pd.DataFrame | None
+    prevalence: PrevalenceResult | None
+    audit: BiasAudit | None
+    locations: Locations
+    # The model that is saved: that one, or its combination with clinical variables.
+    fitted: Any
+    threshold: float | None
+    combined: Performance | None
+    tuned: Classification | None
+    # Other models.
+    comparisons: dict[str, Comparison]
+    conditions: dict[str, Test]
+    added_value: AddedValue | None
+    # Reasons for caution.
+    covariates: CovariateResult | None
+    nuisances: CovariateResult | None
+    missingness: Missingness | None
+    protocol_differences: dict[str, dict[str, float]]
+    warnings: list[str]
 
     @property
-    def channel_weights(self) -> Floats:
-        """Each channel's share in the model of all subjects."""
-        return flat_steps(self.fitted.estimator_)[-1].channel_weights_
+    def design(self) -> Design:
+        """How the study's rows became samples."""
+        return self.plan.design
 
+    @property
+    def n_permutations(self) -> int:
+        """How many the main test ran."""
+        return len(self.test.null_scores)
 
-def analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
-    """Run everything that the plan asks for. Warnings are kept for the report."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        analysis = _analyse(study, runner, simulated)
-    messages = (str(each.message) for each in caught if issubclass(each.category, UserWarning))
-    analysis.warnings = [
-        message.replace("n_permutations=", "--permutations ").replace("strata", "sites")
-        for message in dict.fromkeys(messages)
-    ]
-    return analysis
+    @property
+    def above_chance(self) -> bool | None:
+        """The verdict of the permutation test, if there was one."""
+        return self.test.pvalue <= ALPHA if self.n_permutations else None
 
+    @property
+    def guessing(self) -> float:
+        """The balanced accuracy, or the R², of knowing nothing."""
+        return 1 / len(self.design.classes) if self.design.classes else 0.0
 
-def _analyse(study: Study, runner: Runner, simulated: bool) -> Analysis:
-    plan, X = runner.plan, runner.samples.X
-    options, design = plan.options, plan.design
-    tasks = set(study.condition[np.concatenate(runner.samples.rows)])
-    if design.between and not design.conditions and len(tasks - set(design.classes)) > 1:
-        warnings.warn(
-            "No condition occurs in every class, so the classifier may be recognising the task.",
-            stacklevel=1,
-        )
-    # The quick steps come first, so that a mistake in an option shows before the long wait.
-    runner.progress("Fitting (the first run also compiles)", 0, 0)
-    found: dict[str, Any] = {"fitted": runner.fit(plan.classifier(), X)}
-    if len(design.classes) == 2 and options.kernel == "linear":
-        found["maps"] = temporal_maps(
-            found["fitted"], X, pos_label=design.focus, params=runner.confounds
-        )
-    if options.bands:
-        courses = X.reshape(len(X), -1, study.X.shape[2])  # each condition on its own time axis
-        banded = runner.fit(plan.band_classifier(study.sfreq), courses)
-        found["band_weights"] = flat_steps(banded.estimator_)[-1].band_weights_
-    jobs, conditions = _tests(study, plan, X)
-    runner.forecast([*jobs.values(), *conditions.values()])
-    if options.prevalence:
-        found["shifted"] = runner.cross_validate("Prior shift", plan.classifier(options.prevalence))
-    if options.sensitivity or options.specificity:
-        targets = {"sensitivity": options.sensitivity, "specificity": options.specificity}
-        tuned = OperatingPointClassifier(
-            plan.classifier(), pos_label=design.positive, cv=plan.inner_folds, **targets
-        )
-        found["operating_point"] = runner.cross_validate("Operating point", tuned)
-        found["threshold"] = runner.fit(tuned, X).threshold_
-    found["covariates"] = _test_covariates(runner)
-    found |= {name: runner.run(job) for name, job in jobs.items()}
-    found["conditions"] = {name: runner.run(job) for name, job in conditions.items()}
-    if options.audit:
-        found["audit"] = runner.run(Job("Bias audit", bias_audit, plan.classifier(), X, {}))
-    return Analysis(study, runner.samples, plan, simulated, **found)
+    @property
+    def chance(self) -> float:
+        """The score to beat. With sites, it is what labels shuffled within them score."""
+        if self.samples.sites is None:
+            return self.guessing
+        return self.test.chance if self.n_permutations else self.test.site_chance
 
+    @property
+    def saved_performance(self) -> Performance:
+        """The held-out results of the saved model, at its own cut."""
+        return self.tuned or self.combined or self.performance
 
-def _tests(study: Study, plan: Plan, X: Floats) -> tuple[dict[str, Job], dict[str, Job]]:
-    """Return the studies that permute: by their field of ``Analysis``, and by condition."""
-    model, names = plan.classifier(), plan.design.conditions
-    tested = {"n_permutations": plan.permutations}
-    jobs = {"test": Job("All channels", permutation_test, model, X, tested)}
-    if plan.design.positive is not None:
-        jobs["prevalence"] = Job("Prevalence table", prevalence_study, model, X, tested)
-    mapped: dict[str, Any] = {
-        "ch_names": study.ch_names,
-        "alpha": ALPHA,
-        "correction": plan.correction,
-    }
-    mapped["n_permutations"] = plan.map_permutations
-    single = plan.channel_classifier()
-    jobs["accuracy_map"] = Job("Channel map", channel_accuracy_map, single, X, mapped)
-    parts = zip(names, np.split(X, len(names), axis=2), strict=True) if len(names) > 1 else ()
-    return jobs, {
-        name: Job(f"Condition {name}", permutation_test, model, own, tested)
-        for name, own in parts
-        if not np.isnan(own).all()
-    }
+    @cached_property
+    def cuts(self) -> dict[str, Classification]:
+        """Each way to make a probability a result, if there is a positive class."""
+        if not isinstance(own := self.performance, Classification) or own.design.positive is None:
+            return {}
+        after = own.cut_after_shift() if own.prevalence else None
+        cuts = {BEFORE: own, AFTER: after, COMBINED: self.combined, TUNED: self.tuned}
+        return {rule: each for rule, each in cuts.items() if isinstance(each, Classification)}
 
+    @property
+    def no_result(self) -> list[str]:
+        """The subjects without any prediction."""
+        scored = set(self.samples.subjects[self.performance.has_result])
+        return [
+            name for name in dict.fromkeys(self.samples.subjects.tolist()) if name not in scored
+        ]
 
-def _test_covariates(runner: Runner) -> CovariateResult | None:
-    """Test the covariates that vary, apart from free text and codes of single subjects."""
-    samples, table = runner.samples, runner.samples.covariates
-    names = [
-        name
-        for name, n_values in table.nunique().items()
-        if n_values > 1
-        and (
-            name == "site"
-            or n_values <= MOST_CATEGORIES
-            or pd.api.types.is_numeric_dtype(table[name])
-        )
-    ]
-    if not names:
-        return None
-    runner.progress("Covariates", 0, 0)
-    try:
-        return covariate_test(
-            table.astype(dict.fromkeys(samples.coded, "category"))[names],
-            samples.y,
-            groups=samples.subjects,
-            # No strata, and no site left out: the site is among the suspects.
-            cv=runner.plan.cv if isinstance(runner.plan.cv, int) else None,
-            n_permutations=runner.plan.permutations,
-            alpha=ALPHA,
-            n_jobs=runner.n_jobs,
-            random_state=runner.plan.options.seed,
-            progress=partial(runner.progress, "Covariates"),
-        )
-    except ValueError as error:  # a spreadsheet with a hundred columns must not stop the study
-        warnings.warn(f"The covariates were not tested. {error}", stacklevel=1)
-        return None
+    @property
+    def n_subjects(self) -> int:
+        """The number of subjects, with those that have no result."""
+        return len(set(self.samples.subjects))
+
+    @property
+    def subjects_per_class(self) -> dict[str, int]:
+        """The number of subjects who have a sample of each class."""
+        y, subjects = self.samples.y, self.samples.subjects
+        return {name: len(set(subjects[y == name])) for name in self.design.classes}
+
+    @property
+    def rows_averaged(self) -> bool:
+        """Whether any sample combines several rows of one condition."""
+        return max(map(len, self.samples.rows)) > max(1, len(self.design.conditions))
+
+    @property
+    def rows_left_out(self) -> int:
+        """The rows of other classes, or of conditions that a class lacks."""
+        return len(self.study.X) - sum(map(len, self.samples.rows))
+
+    @property
+    def tasks_differ(self) -> bool:
+        """Whether no condition occurs in every class, although there are several."""
+        tasks = {*self.study.condition[np.concatenate(self.samples.rows)]} - {*self.design.classes}
+        unshared = self.design.between and not self.design.conditions
+        return unshared and len(tasks) > 1 and self.study.kind == "responses"
+
+    @property
+    def accuracy_map(self) -> AccuracyMap | None:
+        """The cross-validation of each channel alone, for responses to a task."""
+        result = self.locations.result
+        return result if isinstance(result, AccuracyMap) else None
+
+    @property
+    def maps(self) -> TemporalMaps | None:
+        """The w-map and the g-map of the linear model, for two classes of responses."""
+        return self.locations.maps

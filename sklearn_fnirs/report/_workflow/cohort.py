@@ -1,7 +1,10 @@
 """Who was studied."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from sklearn_fnirs.io import Study
 from sklearn_fnirs.report._workflow.samples import Design, Samples
 
 EVERYONE = "all"
@@ -37,3 +40,17 @@ def _describe(own: pd.DataFrame, everyone: pd.DataFrame) -> dict[str, str]:
         if len(values) < len(everyone):
             cells[f"{name}, missing"] = str(column.isna().sum())
     return cells
+
+
+def describe_flow(study: Study, samples: Samples, has_result: NDArray[np.bool_]) -> pd.DataFrame:
+    """Return how many subjects were listed, why any were left out, and how many were analysed."""
+    read, chosen, analysed = (
+        len(set(names)) for names in (study.groups, samples.subjects, samples.subjects[has_result])
+    )
+    left_out = study.quality.get("left_out", {}) | {
+        "in another class": read - chosen,
+        "no usable data": chosen - analysed,
+    }
+    steps = {"Listed": analysed + sum(left_out.values())}
+    steps |= {f"Left out: {reason}": count for reason, count in left_out.items() if count}
+    return pd.DataFrame((steps | {"Analysed": analysed}).items(), columns=["step", "n_subjects"])

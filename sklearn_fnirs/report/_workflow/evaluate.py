@@ -13,17 +13,18 @@ import pandas as pd
 from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.datasets._exports import NOTICE
 from sklearn_fnirs.io import Preprocessing, Study, load_study
-from sklearn_fnirs.io._tables.table import column_key
 from sklearn_fnirs.report._model_file.model import MODEL_FILE, StudyModel, describe_training
-from sklearn_fnirs.report._render.formats import to_csv
+from sklearn_fnirs.report._render.formats import to_csv, to_json_values
+from sklearn_fnirs.report._render.results import make_results
 from sklearn_fnirs.report._render.summary import summarise
-from sklearn_fnirs.report._render.tables import AFTER, TABLES, make_tables
-from sklearn_fnirs.report._workflow.analysis import Analysis, analyse
+from sklearn_fnirs.report._render.tables import TABLES, make_tables
+from sklearn_fnirs.report._workflow.analyse import analyse
+from sklearn_fnirs.report._workflow.analysis import Analysis
 from sklearn_fnirs.report._workflow.folder import open_folder
-from sklearn_fnirs.report._workflow.options import Options
+from sklearn_fnirs.report._workflow.forecast import ReadingForecast
+from sklearn_fnirs.report._workflow.options import Options, Progress
 from sklearn_fnirs.report._workflow.plan import make_plan
-from sklearn_fnirs.report._workflow.results import make_results
-from sklearn_fnirs.report._workflow.runner import Progress, Runner
+from sklearn_fnirs.report._workflow.runner import Runner
 from sklearn_fnirs.report._workflow.samples import read_design
 
 REPORT_FILE = "report.html"
@@ -41,10 +42,11 @@ class Evaluation:
     tables : dict of str to DataFrame
         The CSV tables, by name.
     model : StudyModel
-        The classifier fitted to all subjects, for :func:`predict`.
+        The model fitted to all subjects, for :func:`predict`.
     analysis : Analysis
         The objects behind the numbers, for figures of your own: ``study``, ``test``,
-        ``accuracy_map``, ``maps``, ``conditions``, ``prevalence``, ``covariates`` and ``audit``.
+        ``accuracy_map``, ``maps``, ``conditions``, ``comparisons``, ``added_value``,
+        ``prevalence``, ``covariates`` and ``audit``. What does not apply is None or empty.
     """
 
     results: dict[str, Any]
@@ -54,12 +56,26 @@ class Evaluation:
 
     def to_html(self) -> str:
         """Return the report."""
-        from sklearn_fnirs.report._render.html import render  # predict needs no matplotlib or Jinja
+        return self._render()[0]
 
-        return render(self.analysis, self.results, self.tables)
+    def _render(self) -> tuple[str, dict[str, Any]]:
+        # Matplotlib and Jinja are slow to import, and only the report needs them.
+        from sklearn_fnirs.report._render.html import render
+        from sklearn_fnirs.report._render.pictures import make_pictures
+
+        pictures = make_pictures(self.analysis)
+        return render(self.analysis, self.tables, pictures), pictures
+
+    def _files(self) -> dict[str, bytes]:
+        page, pictures = self._render()
+        files = {REPORT_FILE: page.encode(), MODEL_FILE: self.model.to_bytes()}
+        files |= {f"{name}.csv": to_csv(table) for name, table in self.tables.items()}
+        for name, picture in pictures.items():
+            files |= picture.files(name)
+        return files
 
     def __repr__(self) -> str:
-        return summarise(self.results)
+        return summarise(self.analysis, self.tables)
 
 
 def evaluate(
@@ -68,13 +84,16 @@ def evaluate(
     *,
     preprocessing: Preprocessing | None = None,
     label: str | None = None,
+    score: str | None = None,
+    site: str | None = None,
+    regions: str | Path | None = None,
     simulated: bool = False,
     n_jobs: int | None = -1,
     progress: Progress | None = None,
     notify: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Cross-validate and test a classifier on a study, and fit it for use on new subjects.
+    """Cross-validate and test a model on a study, and fit it for use on new subjects.
 
     Parameters
     ----------
@@ -83,7 +102,7 @@ def evaluate(
     out : path, optional
         The folder for the report, results, tables and model. An interrupted run resumes from it,
         and the results of the run before move to ``previous-results`` inside it.
-    preprocessing, label
+    preprocessing, label, score, site, regions
         As in :func:`~sklearn_fnirs.io.load_study`.
     simulated : bool, default=False
         Label the outputs as simulated. Exports from :mod:`sklearn_fnirs.datasets` always are.
@@ -92,7 +111,7 @@ def evaluate(
     progress : callable, optional
         Called with the name of the step, the work done and its total (0 if unknown).
     notify : callable, optional
-        Called before a long wait, with a sentence that says how long it will be.
+        Called before a long wait, with a sentence on its length or on a doubt about the data.
     **options
         The fields of :class:`Options`, such as ``classes``, ``prevalence`` and ``permutations``.
 
@@ -101,39 +120,54 @@ def evaluate(
     Evaluation
     """
     chosen, show = Options(**options), progress or (lambda *_: None)
-    chosen = replace(chosen, confounds=[*dict.fromkeys(map(column_key, chosen.confounds))])
+    columns: dict[str, Any] = {"label": label, "score": score, "site": site, "regions": regions}
     if isinstance(data, Study):
-        if preprocessing or label or not data.recipe:
+        if preprocessing or any(columns.values()) or not data.recipe:
             raise ValueError("Pass a Study as load_study made it, with preprocessing and label.")
     elif not (path := Path(data).expanduser()).exists():
         raise FileNotFoundError(f"{path} does not exist.")
     else:
         simulated |= ((path if path.is_dir() else path.parent) / NOTICE).exists()
+    steps = preprocessing or Preprocessing()
+    steps = replace(steps, paper=True) if chosen.paper else steps
+
+    def read(title: str, **changes: Any) -> Study:
+        each: Callable[[int, int], None] = partial(show, title)
+        each = ReadingForecast(each, notify) if notify else each
+        return load_study(path, replace(steps, **changes), progress=each, **columns)
+
+    def read_hbr() -> Study | None:
+        if isinstance(data, Study) or steps.chromophore:
+            return None
+        try:
+            return read("Reading HbR", chromophore="hbr")
+        except ValueError:  # the files have none
+            return None
+
     with open_folder(out, "results", _FILES) as folder:
-        study = data
-        if not isinstance(study, Study):
-            study = load_study(study, preprocessing, label=label, progress=partial(show, "Reading"))
+        study = data if isinstance(data, Study) else read("Reading")
         design, samples = read_design(study, chosen.classes, chosen.average)
-        runner = Runner(samples, make_plan(chosen, design, samples), folder, n_jobs, show, notify)
-        analysis = analyse(study, runner, simulated)
+        plan = make_plan(chosen, study.kind, design, samples)
+        for caution in study.quality.get("cautions", ()):
+            if notify:
+                notify(f"Caution: {caution}")
+        runner = Runner(samples, plan, folder, n_jobs, show)
+        analysis = analyse(
+            study, samples, runner, simulated=simulated, read_hbr=read_hbr, notify=notify
+        )
         show("Report", 0, 0)
         tables = make_tables(analysis)
-        results = make_results(analysis, tables)
-        evaluation = Evaluation(results, tables, _model(analysis, results), analysis)
+        evaluation = Evaluation(make_results(analysis, tables), tables, _model(analysis), analysis)
         if folder:
-            files = {REPORT_FILE: evaluation.to_html().encode()}
-            files[MODEL_FILE] = evaluation.model.to_bytes()
-            files |= {f"{name}.csv": to_csv(table) for name, table in tables.items()}
-            folder.publish(files, results)
+            folder.publish(evaluation._files(), evaluation.results)
     return evaluation
 
 
-def _model(analysis: Analysis, results: dict[str, Any]) -> StudyModel:
+def _model(analysis: Analysis) -> StudyModel:
     study, samples, plan = analysis.study, analysis.samples, analysis.plan
-    performance = {name: results[name] for name in ("balanced_accuracy", "pvalue")}
-    for row in results["tables"].get("decisions", ()):
-        if row["rule"] != AFTER:  # the operating point comes last, and is the model's cut
-            performance |= {name: row[name] for name in ("sensitivity", "specificity")}
+    names = ["mae", "rmse", "r2", "correlation"] if plan.design.score else ["balanced_accuracy"]
+    names += ["sensitivity", "specificity"] if plan.design.positive is not None else []
+    performance = {name: analysis.saved_performance.report[name] for name in names}
     rows = study.X[np.concatenate(samples.rows)]
     named = samples.subjects if study.quality.get("subjects_named", True) else samples.subjects[:0]
     return StudyModel(
@@ -143,7 +177,8 @@ def _model(analysis: Analysis, results: dict[str, Any]) -> StudyModel:
         confounds=list(plan.options.confounds),
         prevalence=plan.options.prevalence,
         threshold=analysis.threshold,
-        performance=performance,
+        predictors=list(plan.options.predictors),
+        performance=to_json_values(performance | {"pvalue": analysis.test.pvalue}),
         training=describe_training(samples.X, rows, named),
         simulated=analysis.simulated,
     )
@@ -157,7 +192,7 @@ def demo(out: str | Path | None = None, **keywords: Any) -> Evaluation:
     out : path, optional
         The folder for the report.
     **keywords
-        Passed to :func:`evaluate`. By default there are ten folds and 200 permutations.
+        Passed to :func:`evaluate`. By default there are 200 permutations.
 
     Returns
     -------
@@ -165,8 +200,13 @@ def demo(out: str | Path | None = None, **keywords: Any) -> Evaluation:
     """
     cohort = make_nback(random_state=0)
     del cohort["informative"]
+    rng, n_subjects = np.random.default_rng(0), len(cohort.y)
+    cohort["age"], cohort["sex"] = (
+        rng.integers(20, 60, n_subjects),
+        rng.choice(["F", "M"], n_subjects),
+    )
     with TemporaryDirectory() as scratch:
         np.savez(path := Path(scratch, "cohort.npz"), unit="µM", **cohort)
-        study = load_study(path, Preprocessing(mean_correction=True))
-    defaults: dict[str, Any] = {"prevalence": 0.1, "permutations": 200, "folds": 10}
+        study = load_study(path)
+    defaults: dict[str, Any] = {"prevalence": 0.1, "permutations": 200}
     return evaluate(study, out, simulated=True, **defaults | keywords)

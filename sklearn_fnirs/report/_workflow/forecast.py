@@ -2,11 +2,36 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 FEWEST_TO_TIME = 100  # permutations; with fewer, the trial would be a large part of the wait
-_TRIAL = 3
-_WORTH_SAYING = 90  # seconds
+_TRIAL = 2  # permutations
+_PATIENCE = 2  # seconds, after which the forecast is made from what is known
+_WORTH_SAYING = 30  # seconds
+
+Notify = Callable[[str], None]
+
+
+class Wait(NamedTuple):
+    """A study that is still to run."""
+
+    study: Callable[..., object]
+    n_permutations: int
+
+
+def forecast(waits: Iterable[Wait], n_cores: int, notify: Notify) -> None:
+    """Time a few permutations of each study, and say how long all will take if that is long."""
+    deadline, rate, core_seconds = time.perf_counter() + _PATIENCE, None, 0.0
+    for study, n_permutations in waits:
+        if rate is None or time.perf_counter() < deadline:
+            rate = time_one_permutation(study)
+        core_seconds += rate * n_permutations
+    if (seconds := core_seconds / n_cores) >= _WORTH_SAYING:
+        notify(
+            f"The permutations will take up to about {_duration(seconds)} on {n_cores} "
+            f"core{'s' * (n_cores > 1)}. For a first look, stop this run and add --permutations 0."
+        )
 
 
 def time_one_permutation(study: Callable[..., object]) -> float:
@@ -17,17 +42,26 @@ def time_one_permutation(study: Callable[..., object]) -> float:
         ticks.append((time.perf_counter(), _TRIAL * done / total))
 
     with warnings.catch_warnings(action="ignore"):  # that so few cannot be significant
-        study(n_permutations=_TRIAL, progress=tick)
+        study(n_permutations=_TRIAL, n_jobs=1, progress=tick)
     (start, first), (end, last) = ticks[0], ticks[-1]
     return (end - start) / max(last - first, 1)
 
 
-def describe_wait(core_seconds: float, n_cores: int) -> str | None:
-    """Return a sentence on the wait, unless it is short."""
-    if (seconds := core_seconds / n_cores) < _WORTH_SAYING:
-        return None
-    wait = f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
-    return (
-        f"The permutations will take about {wait} on {n_cores} core{'s' * (n_cores > 1)}, or less "
-        "if this run resumes another. For a first look, stop it and add --permutations 0."
-    )
+class ReadingForecast:
+    """Passes on the progress of reading, and says once how long the rest will take."""
+
+    def __init__(self, show: Callable[[int, int], None], notify: Notify) -> None:
+        self.show, self.notify, self.start, self.said = show, notify, time.perf_counter(), False
+
+    def __call__(self, done: int, total: int) -> None:
+        self.show(done, total)
+        if not self.said and done and (spent := time.perf_counter() - self.start) > 3 * _PATIENCE:
+            self.said = True
+            if (left := spent * (total - done) / done) > _PATIENCE:
+                self.notify(f"Reading will take about {_duration(left)} more.")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(5, round(seconds, -1)):.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"

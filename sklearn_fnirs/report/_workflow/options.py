@@ -1,13 +1,15 @@
 """The choices of an evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
 from sklearn_fnirs._utils.validation import check_number, check_option
+from sklearn_fnirs.io._tables.table import column_key
 
 ALPHA = 0.05
 NAMED_FOLDS = ("auto", "pairs", "sites")
+Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,19 +23,26 @@ class Options:
     prevalence : float, optional
         The share of the positive class where the test would be used.
     permutations : int, optional
-        By default 1,000, and for the map as many as its correction needs. 0 skips all tests.
+        Exactly this many for every test; 0 skips them. By default each test stops once its answer
+        is plain, and the main one runs up to 1,000.
     folds : "auto", "pairs", "sites" or int, default="auto"
         Leave-pair-out, leave-one-site-out, or a number of folds of whole subjects.
+    repeats : int, optional
+        How often subjects are dealt into folds. By default up to ten times, more in small studies.
     average : bool, optional
         Whether to average a subject's rows of one class. By default when there are very many.
     confounds : sequence of str, default=()
         Covariates to regress out of the signals, inside each fold.
-    kernel : {"linear", "linear+rbf"}, default="linear"
-        The classifier's kernel.
+    predictors : sequence of str, default=()
+        Clinical variables that the saved model uses. The report says what fNIRS adds to them.
+    kernel : str, optional
+        Any kernel of :class:`~sklearn_fnirs.OptodeMultiKernelGPC`. By default ``"auto"``, and
+        ``"connectivity"`` at rest.
     class_weight : {None, "balanced"}, default=None
         ``"balanced"`` gives each class the same weight in training.
     paper : bool, default=False
-        Hahn et al.'s recipe: ANOVA, then plain evidence maximisation, without recalibration.
+        Hahn et al.'s recipe: their epochs with mean correction, ANOVA, plain evidence
+        maximisation without recalibration, and leave-pair-out cross-validation.
     bands : sequence of (low, high), default=()
         Also learn how much each of these frequency bands, in Hz, matters.
     sensitivity, specificity : float, optional
@@ -48,9 +57,11 @@ class Options:
     prevalence: float | None = None
     permutations: int | None = None
     folds: str | int = "auto"
+    repeats: int | None = None
     average: bool | None = None
     confounds: Sequence[str] = ()
-    kernel: str = "linear"
+    predictors: Sequence[str] = ()
+    kernel: str | None = None
     class_weight: str | None = None
     paper: bool = False
     bands: Sequence[tuple[float, float]] = ()
@@ -69,12 +80,15 @@ class Options:
         if self.folds not in NAMED_FOLDS:
             check_number(f"folds, unless one of {NAMED_FOLDS},", self.folds, 2, integer=True)
         check_number("seed", self.seed, 0, 2**32 - 1, integer=True)
-        check_option("kernel", self.kernel, ["linear", "linear+rbf"])
+        if self.repeats is not None:
+            check_number("repeats", self.repeats, 1, 1000, integer=True)
         check_option("class_weight", self.class_weight, [None, "balanced"])
-        if self.paper and self.kernel != "linear":
+        if self.paper and self.kernel not in (None, "linear"):
             raise ValueError("The paper's recipe has a linear kernel. Leave out one of the two.")
-        if isinstance(self.confounds, str):
-            object.__setattr__(self, "confounds", (self.confounds,))
+        for name in ("confounds", "predictors"):
+            given = getattr(self, name)
+            columns = map(column_key, [given] if isinstance(given, str) else given)
+            object.__setattr__(self, name, tuple(dict.fromkeys(columns)))
 
 
 def check_fraction(name: str, value: float | None) -> None:

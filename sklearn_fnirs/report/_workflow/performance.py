@@ -1,6 +1,6 @@
 """How well a model predicted people it had not seen, in cross-validation or in a new cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -41,15 +41,23 @@ class Classification:
         weighted = self.proba * [1 - self.stated_prevalence, self.stated_prevalence]
         return weighted[:, 1] / weighted.sum(axis=1)
 
+    def cut_after_shift(self) -> "Classification":
+        """Return the results if the class that is likelier at the prevalence is the one called."""
+        calls = np.array(self.design.classes, dtype=object)[(self.shifted > 0.5).astype(int)]
+        calls[~self.has_result] = None
+        return replace(self, calls=calls)
+
     @cached_property
     def report(self) -> metrics.DiagnosticReport:
         """The measures. With two classes, they hold where both are equally common."""
-        return self._report(0.5)
+        return self._report(0.5, self.proba)
 
     @cached_property
     def at_prevalence(self) -> metrics.DiagnosticReport:
-        """The measures of the same calls, at the stated prevalence."""
-        return self._report(self.prevalence) if self.prevalence else self.report
+        """The measures of the same calls, and of the shifted probabilities, at the prevalence."""
+        if not self.prevalence:
+            return self.report
+        return self._report(self.prevalence, np.column_stack([1 - self.shifted, self.shifted]))
 
     @cached_property
     def calibration(self) -> pd.DataFrame | None:
@@ -78,12 +86,12 @@ class Classification:
     def _compares_two(self) -> bool:
         return len(self.design.classes) == len(set(self.y[self.has_result])) == 2
 
-    def _report(self, prevalence: float) -> metrics.DiagnosticReport:
+    def _report(self, prevalence: float, proba: Floats) -> metrics.DiagnosticReport:
         binary = len(self.design.classes) == 2
         return metrics.diagnostic_report(
             self.y,
             self.calls,
-            proba=pd.DataFrame(self.proba, columns=self.design.classes),
+            proba=pd.DataFrame(proba, columns=self.design.classes),
             pos_label=self.design.focus if binary else None,
             prevalence=prevalence if binary else None,
             groups=self.subjects,
@@ -123,3 +131,13 @@ class Regression:
 
 
 Performance = Classification | Regression
+
+
+def performance_of(test: Any, design: Design, prevalence: float | None = None) -> Performance:
+    """Return the held-out predictions of a permutation test."""
+    if design.score:
+        return Regression(
+            design, test.y_true, test.subjects, test.y_pred, test.std, test.train_mean
+        )
+    proba = pd.DataFrame(test.class_proba, columns=test.classes)[design.classes].to_numpy()
+    return Classification(design, test.y_true, test.subjects, test.y_pred, proba, prevalence)

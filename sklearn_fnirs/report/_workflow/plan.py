@@ -1,13 +1,15 @@
 """Which estimators, folds and permutations an evaluation uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
+from sklearn_fnirs import gaussian_process
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
 from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs.model_selection import CombinedClassifier, CombinedRegressor
 from sklearn_fnirs.model_selection._engine.design import permutations_for_fdr
 from sklearn_fnirs.preprocessing import ConfoundRemover
 from sklearn_fnirs.prior_shift import PriorShiftCalibrator
@@ -16,7 +18,15 @@ from sklearn_fnirs.report._workflow.samples import Design, Samples
 
 MOST_FOR_PAIRS = 100
 MOST_FOR_TEN_FOLDS = 150
-_PERMUTATIONS = 1000
+MOST_PERMUTATIONS = 1000
+_SIDE_PERMUTATIONS = 200  # for the tests that are not the answer
+_MOST_REPEATS = 10
+# A fit's time grows with the square of the samples, so repeats that fill the work of ten folds of
+# a hundred samples make no study slower than that one.
+_WORK = 10 * 100**2
+_FOR_CLASSES = ("prevalence", "sensitivity", "specificity", "class_weight", "paper", "audit")
+_FOR_RESPONSES = ("paper", "bands", "audit")
+_NOT_RESPONSES = {"continuous": "resting recordings", "features": "a table of features"}
 
 
 @dataclass(frozen=True)
@@ -25,12 +35,12 @@ class Plan:
 
     options: Options
     design: Design
+    kernel: str
     cv: int | str | None
     why_these_folds: str
+    repeats: int
     inner_folds: int  # on which a threshold is chosen
-    permutations: int
-    map_permutations: int
-    correction: str
+    correction: str  # of the map
     coded_confounds: list[str]
 
     @property
@@ -40,77 +50,124 @@ class Plan:
             return f"{self.cv}-fold cross-validation"
         return f"{self.cv or 'leave-pair-out'} cross-validation"
 
-    def classifier(self, prevalence: float | None = None) -> PriorShiftCalibrator:
-        """Return the classifier of all channels together."""
-        steps = [OptodeMultiKernelGPC(kernel=self.options.kernel, **self._shared())]
-        return self._wrap(
-            [AnovaTimeSelector(), *steps] if self.options.paper else steps, prevalence
-        )
+    def permutations(self, default: Any = _SIDE_PERMUTATIONS) -> Any:
+        """Return a test's ``n_permutations``: the number that was asked for, or else this."""
+        return default if self.options.permutations is None else self.options.permutations
 
-    def channel_classifier(self) -> PriorShiftCalibrator:
-        """Return the classifier of one channel, for the map."""
-        return self._wrap([AnovaTimeSelector(), TemporalGPC(**self._shared())])
+    def model(self, kernel: str | None = None) -> Any:
+        """Return the model of all channels together."""
+        return self._at_equal_priors(self._signal_model(kernel or self.kernel))
 
-    def band_classifier(self, sfreq: float) -> PriorShiftCalibrator:
+    def combined_model(self) -> Any:
+        """Return the model of the signals and the clinical variables."""
+        combine = CombinedRegressor if self.design.score else CombinedClassifier
+        return self._at_equal_priors(combine(self._signal_model(self.kernel)))
+
+    def channel_model(self) -> Any:
+        """Return the model of one channel, for the map."""
+        if self.design.score:
+            return self.model("linear")
+        steps = AnovaTimeSelector(), TemporalGPC(**self._shared())
+        return self._at_equal_priors(self.without_confounds(*steps))
+
+    def band_model(self, sfreq: float) -> Any:
         """Return the classifier with one weight per frequency band."""
-        bands = list(self.options.bands)
-        return self._wrap([TemporalGPC(frequency_bands=bands, sfreq=sfreq, **self._shared())])
+        model = TemporalGPC(frequency_bands=list(self.options.bands), sfreq=sfreq, **self._shared())
+        return self._at_equal_priors(self.without_confounds(model))
+
+    def without_confounds(self, *steps: Any) -> Any:
+        """Return the steps as one estimator, which first removes any confounds."""
+        if self.options.confounds:
+            steps = (ConfoundRemover(categorical=self.coded_confounds), *steps)
+        return make_pipeline(*steps) if len(steps) > 1 else steps[0]
+
+    def _signal_model(self, kernel: str) -> Any:
+        if self.design.score:
+            return self.without_confounds(gaussian_process.OptodeMultiKernelGPR(kernel=kernel))
+        selector = [AnovaTimeSelector()] if self.options.paper else []
+        model = OptodeMultiKernelGPC(kernel=kernel, **self._shared())
+        return self.without_confounds(*selector, model)
 
     def _shared(self) -> dict[str, Any]:
         hyperprior = None if self.options.paper else "auto"
         return {"hyperprior": hyperprior, "class_weight": self.options.class_weight}
 
-    def _wrap(self, steps: list[Any], prevalence: float | None = None) -> PriorShiftCalibrator:
-        if self.options.confounds:
-            steps = [ConfoundRemover(categorical=self.coded_confounds), *steps]
-        n_classes = len(self.design.classes)
-        # Equal priors: a cohort's mix of classes is an accident of recruitment, and a cut that
-        # followed it would lose balanced accuracy. Only the map and the paper's recipe select
-        # features, and neither recalibrates.
+    def _at_equal_priors(self, model: Any) -> Any:
+        # A cohort's mix of classes is an accident of recruitment, and a cut that followed it would
+        # lose balanced accuracy. Only the map and the paper's recipe select features, and neither
+        # recalibrates.
+        if not (n_classes := len(self.design.classes)):
+            return model
         return PriorShiftCalibrator(
-            make_pipeline(*steps) if len(steps) > 1 else steps[0],
-            target_prior=prevalence or [1 / n_classes] * n_classes,
-            pos_label=self.design.positive,
-            cv=None,
+            model, target_prior=[1 / n_classes] * n_classes, pos_label=self.design.positive, cv=None
         )
 
 
-def make_plan(options: Options, design: Design, samples: Samples) -> Plan:
+def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> Plan:
     """Decide what the options leave open, and refuse those that do not fit the study."""
-    for name in ("prevalence", "sensitivity", "specificity"):
-        if getattr(options, name) is not None and design.positive is None:
-            raise ValueError(
-                f"--{name} needs to know which class is the positive one. Name two of "
-                f"{design.classes} with --classes NEGATIVE POSITIVE."
-            )
+    _refuse_idle_options(options, kind, design)
     samples.confounds(options.confounds)
-    permutations = _PERMUTATIONS if options.permutations is None else options.permutations
-    enough_for_fdr = permutations_for_fdr(samples.X.shape[1], ALPHA)
-    map_permutations = permutations
-    if options.permutations is None:
-        map_permutations = max(permutations, enough_for_fdr)
-    correction = "fdr" if map_permutations >= enough_for_fdr else "max"
-    coded = [name for name in options.confounds if name in samples.coded]
+    samples.clinical(options.predictors)
+    best = "linear"
+    kernel = options.kernel or ("linear" if options.paper else best)
     cv, why = _folds(options, samples)
-    inner = min(5, _fewest_in_training(cv, samples))
+    inner = min(5, _fewest_in_training(cv, design, samples))
     if inner < 2 and (options.sensitivity or options.specificity):
         raise ValueError(
             f"With --folds {options.folds}, a fold trains on one subject of a class, too few to "
             "choose a threshold. Use --folds pairs."
         )
-    return Plan(options, design, cv, why, inner, permutations, map_permutations, correction, coded)
+    few = (options.permutations or float("inf")) < permutations_for_fdr(samples.X.shape[1], ALPHA)
+    return Plan(
+        options=replace(options, kernel=kernel),
+        design=design,
+        kernel=kernel,
+        cv=cv,
+        why_these_folds=why,
+        repeats=_repeats(options, cv, samples),
+        inner_folds=inner,
+        correction="max" if few or kind != "responses" else "fdr",
+        coded_confounds=[name for name in options.confounds if name in samples.coded],
+    )
 
 
-def _fewest_in_training(cv: int | str | None, samples: Samples) -> int:
+def _refuse_idle_options(options: Options, kind: str, design: Design) -> None:
+    def refuse(names: tuple[str, ...], reason: str) -> None:
+        if given := [name for name in names if getattr(options, name)]:
+            raise ValueError(f"--{given[0].removesuffix('s').replace('_', '-')} {reason}")
+
+    if design.score:
+        refuse((*_FOR_CLASSES, "bands"), "is for classes, and this run predicts a score.")
+        if options.folds == "pairs":
+            raise ValueError("--folds pairs is for classes. For a score, give a number of folds.")
+    if kind in _NOT_RESPONSES:
+        refuse(_FOR_RESPONSES, f"is for responses to a task, not {_NOT_RESPONSES[kind]}.")
+    if kind == "continuous":
+        refuse(
+            ("confounds",),
+            "subtracts an effect from each time point, which leaves connectivity as it was. Name "
+            "the column with --predictor, to test whether the recordings add anything to it.",
+        )
+    if len(design.classes) > 2:
+        refuse(("predictors",), "needs a score or two classes. Name two with --classes.")
+    if design.positive is None:
+        refuse(
+            ("prevalence", "sensitivity", "specificity"),
+            f"needs to know which class is the positive one. Name two of {design.classes} with "
+            "--classes NEGATIVE POSITIVE.",
+        )
+
+
+def _fewest_in_training(cv: int | str | None, design: Design, samples: Samples) -> int:
     """Return the fewest subjects of one class that any fold trains on."""
-    if not isinstance(cv, str):
+    if not isinstance(cv, str) or design.score:
         fewest = samples.fewest_subjects
-        return fewest - (ceil(fewest / cv) if cv else 1)
+        return fewest - (ceil(fewest / cv) if isinstance(cv, int) else 1)
     assert samples.sites is not None
     count, site, name = min(
         (len(set(samples.subjects[(samples.sites != site) & (samples.y == name)])), site, name)
         for site in set(samples.sites.tolist())
-        for name in set(samples.y.tolist())
+        for name in design.classes
     )
     if not count:
         raise ValueError(
@@ -124,21 +181,31 @@ def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
     n_samples, fewest, asked = len(samples.X), samples.fewest_subjects, "as requested"
     if options.folds == "sites":
         if samples.sites is None:
-            raise ValueError("--folds sites needs a column 'site' that names two or more sites.")
+            raise ValueError(
+                "--folds sites needs a column 'site' that names two or more sites. If it has "
+                "another title, give that with --site."
+            )
         return "leave-one-site-out", asked
     if options.folds == "pairs":
         return None, asked
     if not isinstance(options.folds, str):
         if options.folds > fewest:
             raise ValueError(
-                f"The smallest class has {fewest} subjects, too few for {options.folds} folds. "
-                "Ask for fewer, or for --folds pairs."
+                f"{fewest} subjects of a kind are too few for {options.folds} folds. Ask for fewer."
             )
         return int(options.folds), asked
     if options.confounds:
         return min(5, fewest), "the default when confounds are removed"
-    if n_samples <= MOST_FOR_PAIRS:
-        return None, f"the default for up to {MOST_FOR_PAIRS} samples"
+    if options.paper and n_samples <= MOST_FOR_PAIRS:
+        return None, "as in the paper"
     if n_samples <= MOST_FOR_TEN_FOLDS:
-        return min(10, fewest), f"the default for more than {MOST_FOR_PAIRS} samples"
+        return min(10, fewest), f"the default for up to {MOST_FOR_TEN_FOLDS} samples"
     return min(5, fewest), f"the default for more than {MOST_FOR_TEN_FOLDS} samples"
+
+
+def _repeats(options: Options, cv: int | str | None, samples: Samples) -> int:
+    """Return how often to deal the folds. In a small study, one deal can be lucky."""
+    if isinstance(cv, str):
+        return 1
+    affordable = _WORK // ((cv or samples.fewest_subjects) * len(samples.X) ** 2)
+    return options.repeats or (1 if options.paper else min(max(affordable, 1), _MOST_REPEATS))

@@ -15,14 +15,13 @@ from sklearn import config_context
 from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.report._model_file.model import StudyModel
 from sklearn_fnirs.report._render.formats import to_csv
+from sklearn_fnirs.report._render.measures import NO_RESULT
 from sklearn_fnirs.report._render.prediction_text import describe_flags
-from sklearn_fnirs.report._render.tables import NO_RESULT
 from sklearn_fnirs.report._workflow.flags import Flag, find_flags
 from sklearn_fnirs.report._workflow.folder import open_folder
-from sklearn_fnirs.report._workflow.options import check_fraction
+from sklearn_fnirs.report._workflow.options import Progress, check_fraction
 from sklearn_fnirs.report._workflow.performance import Classification, Performance, Regression
 from sklearn_fnirs.report._workflow.prediction import Prediction
-from sklearn_fnirs.report._workflow.runner import Progress
 from sklearn_fnirs.report._workflow.samples import Samples, arrange
 
 _TABLE_FILE = "predictions.csv"

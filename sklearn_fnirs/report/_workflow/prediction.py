@@ -8,8 +8,8 @@ import pandas as pd
 
 from sklearn_fnirs.report._model_file.model import StudyModel
 from sklearn_fnirs.report._render.formats import to_json_values
+from sklearn_fnirs.report._render.measures import measures_table
 from sklearn_fnirs.report._render.prediction_text import describe_prediction
-from sklearn_fnirs.report._render.tables import measures_table
 from sklearn_fnirs.report._workflow.flags import Flags
 from sklearn_fnirs.report._workflow.performance import Classification, Performance
 from sklearn_fnirs.report._workflow.samples import Samples

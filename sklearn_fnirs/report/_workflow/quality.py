@@ -1,5 +1,6 @@
-"""What is missing and how it was recorded, and whether that depends on the class."""
+"""Whether something other than the brain's signal gives the label away."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,15 @@ from scipy.stats import chi2_contingency, false_discovery_control, fisher_exact,
 
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io import Study
+from sklearn_fnirs.model_selection import CovariateResult, covariate_test
+from sklearn_fnirs.preprocessing._time import observed_mean
 from sklearn_fnirs.report._workflow.options import ALPHA
+from sklearn_fnirs.report._workflow.runner import Job, Runner
 from sklearn_fnirs.report._workflow.samples import Samples
+
+AMPLITUDE = "overall amplitude"
+_RECORDED = {"motion": "motion", "noise": "noise level", "coupling": "scalp coupling"}
+_RECORDED["seconds"] = "usable length"
 
 
 @dataclass(frozen=True)
@@ -26,20 +34,31 @@ class Missingness:
         return self.pvalue <= ALPHA / 2 or bool(self.channels)
 
 
-def compare_missingness(samples: Samples, classes: list[str], ch_names: list[str]) -> Missingness:
+def share_missing(study: Study, samples: Samples) -> Floats:
+    """Return the share of each sample's channels' values that are missing.
+
+    At rest, only a whole channel counts: its gaps are motion, or the end of a short recording.
+    """
+    missing = np.isnan(samples.X)
+    return missing.all(axis=2) * 1.0 if study.kind == "continuous" else missing.mean(axis=2)
+
+
+def compare_missingness(study: Study, samples: Samples, classes: list[str]) -> Missingness:
     """Compare the classes in how much is missing, and in how often each channel is."""
-    missing = pd.DataFrame(np.isnan(samples.X).mean(axis=2))
+    missing = pd.DataFrame(share_missing(study, samples))
     by_subject = missing.groupby([samples.y, samples.subjects]).mean()
     by_class = [by_subject.loc[name].to_numpy() for name in classes]
     amounts = [own.mean(axis=1) for own in by_class]
     pvalue = kruskal(*amounts).pvalue if np.ptp(np.concatenate(amounts)) else 1.0
     lacking = np.array([(own > 0).sum(axis=0) for own in by_class]).T
     sizes = np.array([len(own) for own in by_class])
-    corrected = false_discovery_control([_compare_counts(counts, sizes) for counts in lacking])
+    patterns, pattern_of = np.unique(lacking, axis=0, return_inverse=True)
+    pvalues = np.array([_compare_counts(counts, sizes) for counts in patterns])
+    corrected = false_discovery_control(pvalues[pattern_of.ravel()])
     return Missingness(
         {name: float(own.mean()) for name, own in zip(classes, amounts, strict=True)},
         float(pvalue),
-        np.array(ch_names)[corrected <= ALPHA / 2].tolist(),
+        np.array(study.ch_names)[corrected <= ALPHA / 2].tolist(),
     )
 
 
@@ -73,23 +92,42 @@ def compare_protocols(study: Study, samples: Samples) -> dict[str, dict[str, flo
     return found
 
 
-def quality_tables(study: Study, samples: Samples) -> dict[str, pd.DataFrame]:
-    """Return a row for each subject, and one for each block that was cut from a recording."""
+def screen_covariates(runner: Runner) -> CovariateResult | None:
+    """Test how well the other columns of the data predict the label."""
+    samples = runner.samples
+    table = samples.covariates.astype(dict.fromkeys(samples.coded, "category"))
+    # No strata: the site is among the suspects.
+    keywords = {"strata": None, "n_permutations": runner.plan.permutations("auto")}
+    try:
+        return _screen("Covariates", table[samples.characteristics], runner, keywords)
+    except ValueError as error:  # a spreadsheet with a hundred columns must not stop the study
+        warnings.warn(f"The covariates were not tested. {error}", stacklevel=1)
+        return None
+
+
+def screen_nuisances(study: Study, runner: Runner) -> CovariateResult | None:
+    """Test how well amplitude, motion and signal quality predict the label."""
+    samples, table = runner.samples, pd.DataFrame()
+    if study.kind != "features":  # whose columns need not share a unit
+        power = [observed_mean(sample**2)[:, 0] for sample in samples.X]
+        table[AMPLITUDE] = np.sqrt(pd.DataFrame(power).median(axis=1))
+    if runner.plan.design.score:  # classes have a test of their own
+        table["share of missing data"] = share_missing(study, samples).mean(axis=1)
     records = study.quality.get("subjects", {})
-    subjects, blocks = [], []
-    for name in dict.fromkeys(samples.subjects.tolist()):
-        record, own = records.get(name, {}), samples.subjects == name
-        cut = record.get("blocks", [])
-        blocks += [{"subject": name, **block} for block in cut]
-        subjects.append(
-            {
-                "subject": name,
-                "sfreq": record.get("sfreq", study.sfreq),
-                "share_missing": np.isnan(samples.X[own]).mean(),
-                "bad_channels": ", ".join(record.get("bad_channels", [])),
-                "n_blocks": len(cut),
-                "n_rejected": sum(block["rejected"] is not None for block in cut),
-            }
-        )
-    tables = {"quality": pd.DataFrame(subjects)}
-    return tables | ({"blocks": pd.DataFrame(blocks)} if blocks else {})
+    own = [records.get(study.groups[rows[0]], {}) if len(rows) else {} for rows in samples.rows]
+    for key, name in _RECORDED.items():
+        table[name] = np.array([record.get(key) for record in own], dtype=float)
+    # Standardised signals differ in amplitude by their rounding alone.
+    table = table.loc[:, table.std() > 0.01 * table.abs().mean()]
+    return _screen("Signal quality", table.rank(), runner, {"n_permutations": "auto"})
+
+
+def _screen(
+    title: str, table: pd.DataFrame, runner: Runner, keywords: dict[str, object]
+) -> CovariateResult | None:
+    if table.columns.empty:
+        return None
+    cv = runner.plan.cv if isinstance(runner.plan.cv, int) else None
+    return runner.run(
+        Job(title, covariate_test, (table,), keywords | {"cv": cv, "n_repeats": 1, "alpha": ALPHA})
+    )

@@ -45,9 +45,10 @@ class Samples:
 
     X: Floats
     y: NDArray[Any]  # classes, or scores; "" or NaN where unknown
-    subjects: NDArray[np.str_]
+    subjects: NDArray[Any]
     covariates: pd.DataFrame
     rows: list[NDArray[np.intp]]  # the study's rows behind each sample
+    site: str | None = None  # the covariate that names the site
 
     @property
     def usable(self) -> NDArray[np.bool_]:
@@ -64,9 +65,9 @@ class Samples:
     @property
     def sites(self) -> NDArray[np.str_] | None:
         """Each sample's site, if there are several."""
-        if "site" not in self.covariates or self.covariates["site"].nunique() < 2:
+        if self.site is None or self.covariates[self.site].nunique() < 2:
             return None
-        return self.covariates["site"].fillna("not stated").to_numpy(dtype=str)
+        return self.covariates[self.site].fillna("not stated").to_numpy(dtype=str)
 
     @property
     def coded(self) -> list[str]:
@@ -82,7 +83,7 @@ class Samples:
         return [
             str(name)
             for name, n_values in self.covariates.nunique().items()
-            if n_values > 1 and (name == "site" or name in numeric or n_values <= most)
+            if n_values > 1 and (name == self.site or name in numeric or n_values <= most)
         ]
 
     def confounds(self, names: Sequence[str]) -> dict[str, pd.DataFrame]:
@@ -217,6 +218,7 @@ def arrange(study: Study, design: Design, rows: NDArray[np.intp] | None = None) 
         subjects=study.groups[first],
         covariates=_covariates(study.covariates, groups),
         rows=[own[~spare[own]] for own in groups],
+        site=study.site,
     )
 
 

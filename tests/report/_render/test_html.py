@@ -47,7 +47,7 @@ def test_the_report_fits_and_needs_no_other_file(browser, folder, width, media):
     assert MARKUP in page.inner_text("h1")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     drawn = page.evaluate("[...document.images].map(i => i.naturalWidth ? i.width : 0)")
-    assert len(drawn) == 10
+    assert len(drawn) == 13
     assert min(drawn) >= 300
     if media == "print":  # paper neither scrolls nor unfolds
         hidden = "e => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1"

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from sklearn_fnirs import OptodeMultiKernelGPC, report
-from sklearn_fnirs.model_selection import LeavePairOut
+from sklearn_fnirs.datasets import write_verbal_fluency_exports
 
 evaluate = partial(report.evaluate, permutations=0, n_jobs=1)
 
@@ -19,12 +19,12 @@ def words(evaluation):
 
 def test_saved_numbers_are_those_of_plain_cross_validation(cohort, save, tmp_path):
     data = cohort(effect=0.9)
-    evaluate(save(data), tmp_path, permutations=19, prevalence=0.1)
+    site = np.array(list("ABCD") * 6)
+    evaluate(save(data, site=site), tmp_path, permutations=19, prevalence=0.1, folds="sites")
     results = json.loads((tmp_path / "results.json").read_text())
     table = pd.read_csv(tmp_path / "subjects.csv")
-    proba = cross_val_predict(
-        OptodeMultiKernelGPC(), data["X"], data["y"], cv=LeavePairOut(), method="predict_proba"
-    )[:, 1]
+    model, cv = OptodeMultiKernelGPC(kernel="linear"), PredefinedSplit(np.arange(24) % 4)
+    proba = cross_val_predict(model, data["X"], data["y"], cv=cv, method="predict_proba")[:, 1]
     sick = data["y"] == "patient"
     np.testing.assert_allclose(table["probability[patient]"], proba, atol=1e-3)
     assert results["auc"] == pytest.approx(roc_auc_score(sick, proba))
@@ -37,7 +37,10 @@ def test_saved_numbers_are_those_of_plain_cross_validation(cohort, save, tmp_pat
     assert before["ppv"] == pytest.approx(0.1 * found / (0.1 * found + 0.9 * alarms))
     assert after["sensitivity"] == pytest.approx((shifted[sick] > 0.5).mean())
     assert results["map"]["significant"] == ["CH1"]
-    assert {path.name for path in tmp_path.glob("[!.]*")} == {*results["files"], "results.json"}
+    written = {p.relative_to(tmp_path).as_posix() for p in tmp_path.glob("[!.]*/*")}
+    written |= {path.name for path in tmp_path.glob("[!.]*.*")}
+    assert written == {*results["files"], "results.json"}
+    assert (tmp_path / "figures" / "roc.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_only_the_permutation_test_says_above_chance(cohort, save):
@@ -109,6 +112,8 @@ def test_recognising_the_site_does_not_pass_the_test(cohort, save):
     assert evaluation.results["balanced_accuracy"] > 0.75
     assert evaluation.results["above_chance"] is False
     assert evaluation.results["predictive_covariates"] == ["site"]
+    assert evaluation.results["chance"] > 0.7
+    assert "Knowing only the site would give 85%" in words(evaluation)
     assert evaluation.tables["sites"]["n_subjects"].tolist() == [20, 20]
     assert evaluate(save(data, site=site), folds="sites").results["design"]["n_folds"] == 2
 
@@ -132,6 +137,7 @@ def test_optional_analyses_reach_the_report(cohort, save):
     before, tuned = tables["decisions"]["sensitivity"]
     assert evaluation.model.performance["sensitivity"] == tuned >= before
     page = evaluation.to_html()
+    assert "maps and weights are those of the linear model" in page
     assert all(title in page for title in ("Frequency bands", "Bias audit", "Operating point"))
 
 
@@ -145,8 +151,9 @@ def test_an_interrupted_run_resumes_to_the_same_result(cohort, save, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         evaluate(path, tmp_path, permutations=40, progress=interrupt)
     assert not list(tmp_path.glob("[!.]*"))
+    evaluate(path, tmp_path, permutations=0)  # a quick look in between loses nothing
     resumed = evaluate(path, tmp_path, permutations=40, progress=lambda *step: steps.append(step))
-    assert not any(done for step, done, _ in steps if step == "All channels")
+    assert not any(done for step, done, _ in steps if step == "Main test")
     assert resumed.results == evaluate(path, permutations=40, n_jobs=2).results
     assert evaluate(path, tmp_path, permutations=40, seed=1).results != resumed.results
 
@@ -156,3 +163,22 @@ def test_real_recordings_separate_easy_from_hard_blocks(shared):
     results = evaluate(path, classes=("0-back", "2-back")).results
     assert (results["n_subjects"], results["design"]["kind"]) == (68, "within subjects")
     assert results["auc"] > 0.7
+
+
+def test_a_late_difference_in_verbal_fluency_is_found_without_any_option(tmp_path):
+    table = write_verbal_fluency_exports(tmp_path, 15, 15, random_state=0)
+    evaluation = evaluate(table, permutations=19, folds=5)
+    assert evaluation.results["above_chance"]
+    assert evaluation.results["auc"] > 0.85
+    assert evaluation.analysis.study.times[-1] > 100
+
+
+def test_every_printed_row_obeys_bayes_rule(cohort, save):
+    tables = evaluate(save(cohort(effect=0.6)), prevalence=0.05, permutations=19).tables
+    measures = tables["measures"].set_index("measure")
+    own = measures["estimate"].to_frame().T.assign(prevalence=measures.loc["ppv", "prevalence"])
+    rows = pd.concat([tables["decisions"], tables["prevalence"], own]).query("sensitivity > 0")
+    found = rows["sensitivity"] * rows["prevalence"]
+    alarms = (1 - rows["specificity"]) * (1 - rows["prevalence"])
+    assert len(rows) > 10
+    np.testing.assert_allclose(rows["ppv"], found / (found + alarms))

@@ -1,31 +1,61 @@
 from types import SimpleNamespace
 
+import pytest
+
 from sklearn_fnirs.report import evaluate
-from sklearn_fnirs.report._workflow import forecast as _forecast
-from sklearn_fnirs.report._workflow import runner as _runner
+from sklearn_fnirs.report._workflow import forecast
 
 
-def test_compiling_does_not_count_as_permuting(monkeypatch):
-    clock = iter([60.0, 62.0, 64.0])
-    monkeypatch.setattr(_forecast, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(forecast, "time", clock)
+    return clock
 
-    def study(n_permutations, progress):
+
+def study_of(clock, seconds, start=0.0):
+    def study(n_permutations, n_jobs, progress):
+        clock.now += start
         for done in range(1, n_permutations + 1):
+            clock.now += seconds
             progress(done, n_permutations)
 
-    assert _forecast.time_one_permutation(study) == 2
+    return study
 
 
-def test_only_a_long_wait_is_announced():
-    assert _forecast.describe_wait(100, 2) is None
-    assert "about 10 minutes on 2 cores" in _forecast.describe_wait(1200, 2)
+def test_compiling_does_not_count_as_permuting(clock):
+    assert forecast.time_one_permutation(study_of(clock, 2, start=60)) == 2
+
+
+def test_only_a_long_wait_is_announced(clock):
+    said, waits = [], [forecast.Wait(study_of(clock, each), 1000) for each in (0.01, 0.03)]
+    forecast.forecast(waits, 2, said.append)
+    assert not said
+    forecast.forecast(waits, 1, said.append)
+    assert "about 40 seconds on 1 core." in said[0]
+
+
+def test_slow_studies_are_not_all_timed_before_the_forecast(clock):
+    said = []
+    forecast.forecast([forecast.Wait(study_of(clock, 3), 100)] * 4, 2, said.append)
+    assert clock.now < 10
+    assert "about 10 minutes on 2 cores" in said[0]
+
+
+def test_long_reading_is_announced_once_and_early(clock):
+    said = []
+    report = forecast.ReadingForecast(lambda *_: None, lambda text: said.append((clock.now, text)))
+    for done in range(1, 188):
+        clock.now += 1
+        report(done, 187)
+    assert said == [(7, "Reading will take about 3 minutes more.")]
 
 
 def test_the_wait_is_announced_first_and_changes_no_result(cohort, save, monkeypatch):
-    real = _runner.time_one_permutation
-    monkeypatch.setattr(_runner, "time_one_permutation", lambda study: 1 + real(study))
-    said, path, options = [], save(cohort(6)), {"permutations": 100, "n_jobs": 1}
+    real = forecast.time_one_permutation
+    monkeypatch.setattr(forecast, "time_one_permutation", lambda study: 1 + real(study))
+    said, path, options = [], save(cohort(4)), {"permutations": 100, "n_jobs": 1}
     timed = evaluate(path, notify=said.append, progress=lambda s, *_: said.append(s), **options)
-    (at,) = [at for at, text in enumerate(said) if "about 5 minutes on 1 core," in text]
-    assert at < said.index("All channels")
+    (at,) = [at for at, text in enumerate(said) if "about 5 minutes on 1 core." in text]
+    assert at < said.index("Main test")
     assert timed.results == evaluate(path, **options).results

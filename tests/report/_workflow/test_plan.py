@@ -17,7 +17,7 @@ def test_an_imbalanced_cohort_does_not_tilt_the_cut(cohort, save):
 
 @pytest.mark.parametrize(
     ("n", "rows", "n_folds", "n_samples"),
-    [(50, 0, 50, 100), (51, 0, 10, 102), (76, 0, 5, 152), (10, 21, 10, 20)],
+    [(75, 0, 10, 150), (76, 0, 5, 152), (10, 21, 10, 20)],
 )
 def test_large_studies_get_cheaper_folds_or_averages(cohort, save, n, rows, n_folds, n_samples):
     results = evaluate(save(cohort(n, rows=rows))).results
@@ -26,10 +26,16 @@ def test_large_studies_get_cheaper_folds_or_averages(cohort, save, n, rows, n_fo
 
 def test_the_papers_recipe_selects_and_neither_shrinks_nor_recalibrates(cohort, save):
     data = cohort(effect=0.6)
-    fitted = evaluate(save(data), paper=True, folds=3).model.estimator
+    evaluation = evaluate(save(data), paper=True)
+    design, fitted = evaluation.results["design"], evaluation.model.estimator
+    assert (design["n_folds"], design["n_repeats"]) == (12, 1)
+    assert evaluation.results["recipe"]["preprocessing"]["mean_correction"]
+    data["X"] -= data["X"].mean(axis=2, keepdims=True)
     selected = AnovaTimeSelector().fit_transform(data["X"], data["y"])
     plain = PriorShiftCalibrator(OptodeMultiKernelGPC(hyperprior=None)).fit(selected, data["y"])
-    np.testing.assert_allclose(fitted.predict_proba(data["X"]), plain.predict_proba(selected))
+    np.testing.assert_allclose(
+        fitted.predict_proba(data["X"]), plain.predict_proba(selected), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,6 +46,9 @@ def test_the_papers_recipe_selects_and_neither_shrinks_nor_recalibrates(cohort, 
         ({"classes": ("a", "c")}, "The labels are: a, b"),
         ({"classes": ("a", "A")}, "two different labels"),
         ({"confounds": ["age"]}, "not a column"),
+        ({"predictors": ["age"]}, "The predictor 'age' is not a column"),
+        ({"kernel": "cubic"}, "cubic"),
+        ({"repeats": 0}, "repeats"),
         ({"folds": "sites"}, "column 'site'"),
         ({"folds": 13}, "too few for 13 folds"),
         ({"folds": "loo"}, "folds"),

@@ -25,3 +25,16 @@ def test_classes_that_were_recorded_differently_get_a_caution(cohort, save):
         "length of a block in seconds": {"control": 30, "patient": 60}
     }
     assert "30 in control and 60 in patient" in evaluation.to_html().partition("</header>")[0]
+
+
+def test_amplitude_or_motion_that_gives_the_class_away_gets_a_caution(cohort, save):
+    data = cohort(effect=0)
+    study = load_study(save(data))
+    assert evaluate(study).results["cautions"] == []
+    for index, record in enumerate(study.quality["subjects"].values()):
+        record["motion"] = index / 100
+    (caution,) = evaluate(study).results["cautions"]
+    assert "from the recordings' motion alone" in caution
+    data["X"][12:] *= 2
+    (caution,) = evaluate(save(data)).results["cautions"]
+    assert "overall amplitude alone" in caution

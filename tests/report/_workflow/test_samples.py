@@ -38,9 +38,13 @@ def test_conditions_are_used_together_and_each_alone(cohort, save):
     assert evaluation.analysis.samples.X.shape == (24, 3, 24)
     assert evaluation.results["design"]["rows_left_out"] == 1
     table = evaluation.tables["conditions"].set_index("condition")
-    assert (
-        table.loc["task", "balanced_accuracy"] == evaluate(save(task)).results["balanced_accuracy"]
-    )
+    assert table.loc["task", "balanced_accuracy"] > 0.9
+    together, *alone = evaluation.analysis.comparisons["conditions"].models
+    assert together.estimate == pytest.approx(evaluation.results["auc"])
+    assert [(model.name, model.is_worse) for model in alone] == [
+        ("easy alone", True),
+        ("task alone", False),
+    ]
     assert table.loc["task", "pvalue_corrected"] == 0.05 < table.loc["easy", "pvalue_corrected"]
     assert (table["pvalue_corrected"] >= table["pvalue"]).all()
 

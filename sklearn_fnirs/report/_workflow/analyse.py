@@ -1,0 +1,151 @@
+"""The studies of an evaluation, run one after the other."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from joblib import effective_n_jobs
+
+from sklearn_fnirs._utils.pipelines import fitted_steps
+from sklearn_fnirs.io import Study
+from sklearn_fnirs.model_selection import (
+    OperatingPointClassifier,
+    added_value,
+    bias_audit,
+    permutation_test,
+    prevalence_study,
+    subject_learning_curve,
+)
+from sklearn_fnirs.model_selection._engine.design import DesignWarning
+from sklearn_fnirs.report._workflow import quality
+from sklearn_fnirs.report._workflow.analysis import Analysis
+from sklearn_fnirs.report._workflow.comparisons import Comparison, by_condition, compare
+from sklearn_fnirs.report._workflow.forecast import FEWEST_TO_TIME, Notify, Wait, forecast
+from sklearn_fnirs.report._workflow.locations import locate, map_job, weigh_bands
+from sklearn_fnirs.report._workflow.performance import Classification, Performance, performance_of
+from sklearn_fnirs.report._workflow.plan import MOST_PERMUTATIONS
+from sklearn_fnirs.report._workflow.runner import Job, Runner
+from sklearn_fnirs.report._workflow.samples import Samples
+
+_FEWEST_FOR_A_CURVE = 10  # subjects of each class
+_TYPICAL_FOR_A_MAP = 300  # permutations per channel, when the null ones stop early
+
+
+def analyse(
+    study: Study,
+    samples: Samples,
+    runner: Runner,
+    *,
+    simulated: bool,
+    read_hbr: Callable[[], Study | None],
+    notify: Notify | None,
+) -> Analysis:
+    """Run everything that the plan asks for. Warnings are kept for the report."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        # The report says these in the command's own terms.
+        warnings.simplefilter("ignore", DesignWarning)
+        analysis = _analyse(study, samples, runner, simulated, read_hbr, notify)
+    messages = (str(each.message) for each in caught if issubclass(each.category, UserWarning))
+    return replace(analysis, warnings=list(dict.fromkeys(messages)))
+
+
+def _analyse(
+    study: Study,
+    samples: Samples,
+    runner: Runner,
+    simulated: bool,
+    read_hbr: Callable[[], Study | None],
+    notify: Notify | None,
+) -> Analysis:
+    plan, X = runner.plan, runner.samples.X
+    options, design, model = plan.options, plan.design, plan.model()
+    # The quick steps come first, so that a mistake in an option shows before the long wait.
+    runner.progress("Fitting (the first run also compiles)", 0, 0)
+    fitted = runner.fit(model, X)
+    band_weights = weigh_bands(study, runner)
+
+    side = {"n_permutations": plan.permutations()}
+    main = Job(
+        "Main test", permutation_test, (model, X), {"n_permutations": plan.permutations("auto")}
+    )
+    conditions = {
+        name: Job(f"Condition {name}", permutation_test, (model, own), side)
+        for name, own in by_condition(design.conditions, X).items()
+    }
+    prevalence = Job("Prevalence table", prevalence_study, (model, X), side)
+    mapping = map_job(study, runner)
+    if notify and plan.permutations(MOST_PERMUTATIONS) >= FEWEST_TO_TIME:
+        jobs = [main, *conditions.values(), mapping, *[prevalence] * (design.positive is not None)]
+        _forecast(jobs, runner, notify)
+
+    test = runner.run(main)
+    saved, threshold, combined, tuned = _saved_model(runner, fitted)
+    comparisons, gain = compare(study, runner, read_hbr), None
+    if runner.clinical:
+        keywords = runner.clinical | {"n_permutations": plan.permutations("auto")}
+        gain = runner.run(Job("Added value", added_value, (model, X), keywords))
+        comparisons["predictors"] = Comparison(gain.comparison, comparisons["baselines"].measure)
+    curve = Job("Learning curve", subject_learning_curve, (model, X))
+    large_enough = samples.fewest_subjects >= _FEWEST_FOR_A_CURVE * (2 if design.score else 1)
+    audit = Job("Bias audit", bias_audit, (model, X))
+    return Analysis(
+        study=study,
+        samples=samples,
+        plan=plan,
+        simulated=simulated,
+        test=test,
+        performance=performance_of(test, plan.design, plan.options.prevalence),
+        term_weights=getattr(fitted_steps(fitted)[-1], "term_weights_", {"linear": 1.0}),
+        fitted=saved,
+        threshold=threshold,
+        combined=combined,
+        tuned=tuned if isinstance(tuned, Classification) else None,
+        added_value=gain,
+        comparisons=comparisons,
+        conditions={name: runner.run(job) for name, job in conditions.items()},
+        learning_curve=runner.run(curve) if large_enough else None,
+        prevalence=runner.run(prevalence) if design.positive is not None else None,
+        locations=locate(study, runner, mapping, fitted, band_weights),
+        audit=runner.run(audit) if options.audit else None,
+        covariates=quality.screen_covariates(runner),
+        nuisances=quality.screen_nuisances(study, runner),
+        missingness=None
+        if design.score
+        else quality.compare_missingness(study, samples, design.classes),
+        protocol_differences={} if design.score else quality.compare_protocols(study, samples),
+        warnings=[],
+    )
+
+
+def _forecast(jobs: list[Job], runner: Runner, notify: Notify) -> None:
+    runner.progress("Timing", 0, 0)
+    waits = []
+    for job in jobs:
+        if (count := job.keywords["n_permutations"]) == "auto":
+            count = MOST_PERMUTATIONS if job.study is permutation_test else _TYPICAL_FOR_A_MAP
+        waits.append(Wait(runner.bind(job), count))
+    forecast(waits, effective_n_jobs(runner.n_jobs), notify)
+
+
+def _saved_model(
+    runner: Runner, fitted: Any
+) -> tuple[Any, float | None, Performance | None, Performance | None]:
+    """Return the model and its threshold, and how its clinical variables and its threshold did."""
+    plan, X, clinical = runner.plan, runner.samples.X, runner.clinical
+    model, threshold, combined, tuned = plan.model(), None, None, None
+    if clinical:
+        model = plan.combined_model()
+        fitted = runner.fit(model, X, **clinical)
+        result = runner.cross_validate("With the clinical variables", model, **clinical)
+        combined = performance_of(result, plan.design, plan.options.prevalence)
+    targets = {"sensitivity": plan.options.sensitivity, "specificity": plan.options.specificity}
+    if any(targets.values()):
+        model = OperatingPointClassifier(
+            model, pos_label=plan.design.positive, cv=plan.inner_folds, **targets
+        )
+        threshold = runner.fit(model, X, **clinical).threshold_
+        result = runner.cross_validate("Operating point", model, **clinical)
+        tuned = performance_of(result, plan.design, plan.options.prevalence)
+    return fitted, threshold, combined, tuned

@@ -1,0 +1,73 @@
+"""Rest, spreadsheets, scores and clinical variables, from the data to the words of the report."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sklearn_fnirs import report
+from sklearn_fnirs.io import Preprocessing
+
+evaluate = partial(report.evaluate, permutations=19, folds=4, n_jobs=1)
+
+
+def text_of(evaluation):
+    page = re.sub(r"<style>.*?</style>|<[^>]*>", " ", evaluation.to_html(), flags=re.DOTALL)
+    return " ".join(f"{page} {evaluation}".split())
+
+
+def test_a_spreadsheet_ranks_its_features_and_speaks_of_no_epochs(cohort, tmp_path):
+    data = cohort()
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((24, 30))).add_prefix("beta_")
+    table["beta_7"] -= 3 * (data["y"] == "patient")
+    table.assign(subject=data["groups"], label=data["y"]).to_csv(tmp_path / "t.csv", index=False)
+    evaluation = evaluate(tmp_path / "t.csv", preprocessing=Preprocessing(features=["beta_*"]))
+    best = evaluation.tables["features"].iloc[0]
+    assert (best["feature"], best["significant"]) == ("beta_7", True)
+    assert best["correlation"] < -0.7
+    assert not re.search(r"epoch|block|channel|recording|time point|Hz", text_of(evaluation))
+
+
+@pytest.mark.parametrize(("effect", "adds"), [(0, False), (1, True)])
+def test_signals_that_only_repeat_a_clinical_variable_add_nothing(cohort, save, effect, adds):
+    data = cohort(25, effect=0)
+    sick = data["y"] == "patient"
+    age = np.random.default_rng(1).normal(40, 5, 50) + 7 * sick
+    data["X"][:, 0] += 0.2 * age[:, None]
+    data["X"][:, 1] += effect * sick[:, None]
+    evaluation = evaluate(path := save(data, age=age), predictors=["Age"], permutations=39)
+    assert evaluation.results["above_chance"]
+    assert (evaluation.results["added_value"]["pvalue"] <= 0.05) == adds
+    assert ("not shown to add" not in text_of(evaluation)) == adds
+    assert "from age alone" not in " ".join(evaluation.results["cautions"])
+    assert len(report.predict(evaluation.model, path).table) == 50
+    with pytest.raises(ValueError, match="age"):
+        report.predict(evaluation.model, save(data))
+
+
+def test_baselines_and_chromophores_are_compared_by_default(cohort, save):
+    data = cohort()
+    data["X"] = data["X"][:, [0, 2, 1, 1]]
+    data["X"][:, 3] = data["X"][::-1, 3]
+    names = ["S1_D1 hbo", "S1_D2 hbo", "S1_D1 hbr", "S1_D2 hbr"]
+    evaluation = evaluate(save(data, ch_names=names), permutations=0)
+    chosen, *simple = evaluation.analysis.comparisons["baselines"].models
+    assert chosen.estimate == pytest.approx(evaluation.results["auc"])
+    assert len(simple) >= 2
+    assert "did as well" in text_of(evaluation)
+    hbo, hbr = evaluation.analysis.comparisons["chromophores"].models
+    assert (hbo.name, hbr.name, hbr.is_worse) == ("HbO", "HbR", True)
+
+
+def test_the_cohort_and_its_flow_are_counted(cohort, save):
+    data = cohort(6, ("control", "other", "patient"))
+    data["X"][0] = np.nan
+    age, sex = [*range(20, 37), np.nan], ["F", "F", "M"] * 6
+    tables = evaluate(save(data, age=age, sex=sex), classes=("control", "patient")).tables
+    assert tables["flow"]["n_subjects"].tolist() == [18, 6, 1, 11]
+    cells = tables["cohort"].set_index("characteristic")
+    assert cells.loc["age, mean (SD)", "control"] == "22.5 (1.87)"
+    assert cells.loc["age, missing"].tolist() == ["0", "1", "1"]
+    assert cells.loc["sex: F"].tolist() == ["4 (67%)", "4 (67%)", "8 (67%)"]
