@@ -11,6 +11,7 @@ from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import UNSTATED, listing
 from sklearn_fnirs.io._signals.filters import sample_at
+from sklearn_fnirs.io._signals.rest import common_length
 from sklearn_fnirs.io._signals.signal import filter_for, too_large
 from sklearn_fnirs.io._study import Study
 from sklearn_fnirs.io._tables.epoch_files import Prepared
@@ -147,6 +148,10 @@ def _plan_epochs(data: Prepared, options: Preprocessing) -> Recipe:
     if not names:
         raise ValueError(f"No channel's name says {options.chromophore}. Leave chromophore out.")
     times = data.times[within(data.times, options.window)] if options.window else data.times
+    if options.preset == "rest" and not options.window:  # shorter recordings are padded with NaN
+        recorded = np.asarray(~np.isnan(data.X).all(axis=1))
+        lengths = len(times) - recorded[:, ::-1].argmax(axis=1)
+        times = times[: round(common_length((lengths / data.sfreq).tolist()) * data.sfreq)]
     grid = data.sfreq, float(times[0]), len(times)
     return Recipe("epochs", options, None, [], names, *grid, data.acquisition)
 

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recording import Facts, listing
-from sklearn_fnirs.io._signals.marks import LONGEST_BLOCK
 
 FORMAT_VERSION = 2
 SOURCES = {
@@ -26,7 +25,6 @@ NO_PULSE, CLEAR_PULSE, LOUD = 0.25, 0.6, 2.0
 _FORMAT_1 = {
     "least_transition": 2.0,
     "predicts_ends": False,
-    "lone_block": 30.0,
     "as_stored": True,
     "drops_dead_channels": False,
 }
@@ -56,7 +54,6 @@ class Recipe:
     drops_loose_channels: bool = False  # whether loud channels without a pulse are missing
     least_transition: float = 0.0  # the narrowest that the low-pass's transition may be, in Hz
     predicts_ends: bool = True  # whether the low-pass predicts past the ends, or mirrors them
-    lone_block: float = LONGEST_BLOCK  # how long a block may last that has one mark and no length
     as_stored: bool = False  # whether durations and names are taken literally
 
     @property
@@ -144,7 +141,7 @@ class Recipe:
             yield (
                 f"In recordings with a median scalp coupling index of {CLEAR_PULSE:g} or more, "
                 f"a channel was bad if its index was below {NO_PULSE:g} and its standard "
-                f"deviation over {LOUD:g} times the median."
+                f"deviation more than {LOUD:g} times the median."
             )
         if options.motion_correction:
             yield "Motion was corrected by temporal derivative distribution repair."

@@ -11,11 +11,11 @@ import numpy as np
 
 from sklearn_fnirs.io._recipe import Recipe
 from sklearn_fnirs.io._recording import SHORTEST_BLOCK, Event, Recording
-from sklearn_fnirs.io._signals.marks import LONGEST_BLOCK
 from sklearn_fnirs.preprocessing._time import Window
 
 # All in seconds.
 USUAL_BLOCK, USUAL_TRIAL = 30.0, 18.0  # the epochs of Hahn et al. (2013)
+LONGEST_BLOCK = 180.0  # what lasts longer is rest, or a whole experiment
 RECOVERY = 60.0  # by then the signal is back, unless the device's protocol waits longer
 _BASELINE, _SHORTEST_BASELINE = 10.0, 3.0
 _SLACK = 1.0  # marks set by hand, or by a busy computer, come a little early or late
@@ -118,7 +118,7 @@ def end_of_recovery(runs: Sequence[Recording], conditions: Collection[str]) -> f
         own = [event for event in run.events if event.name in (timed or conditions)]
         for event in own:
             whole = wholes.get(event, event)
-            if end := _end_of_rest(whole, tasks, run, LONGEST_BLOCK):
+            if end := _end_of_rest(whole, tasks, run):
                 length = whole.duration if timed else LONGEST_BLOCK
                 end = whole.onset + min(end, length + _longest_rest(run))
                 rooms.setdefault(event.name, []).append(end - event.onset)
@@ -156,7 +156,7 @@ def _unbroken(run: Recording) -> dict[Event, Event]:
             chains[-1].append(event)
         else:
             chains.append([event])
-    wholes = {}
+    wholes: dict[Event, Event] = {}
     for first, *others in chains:
         end = others[-1].onset + others[-1].duration if others else np.inf
         has_rest = first.onset >= _BASELINE / 2 and end + _BASELINE - _SLACK <= run.duration
@@ -166,7 +166,7 @@ def _unbroken(run: Recording) -> dict[Event, Event]:
 
 
 def _end_of_rest(
-    event: Event, tasks: Sequence[Event], run: Recording, lone_block: float
+    event: Event, tasks: Sequence[Event], run: Recording, literal: bool = False
 ) -> float | None:
     """Return when the rest after a block ends, from its onset; None if there is too little."""
     timed = _timed(event)
@@ -179,9 +179,12 @@ def _end_of_rest(
         if gap > length + (-_SLACK if starts_block else _SLACK):
             return gap if not timed or gap >= needed else None
     # The last rest is as long as the longest before it, however long the device ran on.
-    cycle = float(np.diff([task.onset for task in tasks]).max(initial=0))
-    if cycle < needed:
-        cycle = (length if timed else lone_block) + _longest_rest(run)
+    cycles = np.diff([task.onset for task in tasks])
+    guessed = not timed and not literal  # a block of unknown length may be long
+    if (cycle := float(cycles.max(initial=0))) < needed:
+        cycle = (LONGEST_BLOCK if guessed else length) + _longest_rest(run)
+    elif guessed:  # so only the late part of its cycle is sure to be rest
+        needed = max(USUAL_BLOCK, float(np.median(cycles)) - _BASELINE)
     stop = min(run.duration - event.onset, cycle)
     return stop if stop >= needed else None
 
@@ -190,7 +193,7 @@ def _baseline_in_rest(
     event: Event, whole: Event, tasks: Sequence[Event], run: Recording, recipe: Recipe
 ) -> tuple[Sequence[Window], str | None]:
     """Return the windows before and after the task that a block is part of, or why it has none."""
-    if not (end := _end_of_rest(whole, tasks, run, recipe.lone_block)):
+    if not (end := _end_of_rest(whole, tasks, run, recipe.as_stored)):
         return [], "less than 10 s of rest follows"
     pauses = (whole.onset - task.onset - task.duration for task in tasks if _timed(task))
     before = min([_BASELINE, *(p for p in pauses if p >= -_SLACK and not recipe.as_stored)])

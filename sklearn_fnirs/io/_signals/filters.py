@@ -10,6 +10,7 @@ from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._utils.validation import Floats
 
 _HAMMING_PERIODS = 3.3  # a Hamming window needs this many periods of its transition's width
+_BATCH = 128
 _ORDER, _STEPS = 24, 128  # of the prediction past each end: room for a dozen rhythms
 
 
@@ -38,7 +39,7 @@ def lowpass(rows: Floats, sfreq: float, edge: float, width: float, predict: bool
     width = min(width, sfreq / 2 - edge)
     kernel = _kernel(sfreq, edge + width / 2, width, rows.shape[1])
     extend = _predicted if predict else _mirrored
-    return around_gaps(rows, lambda x: _convolve(x, kernel, extend))
+    return _in_batches(rows, lambda x: _convolve(x, kernel, extend))
 
 
 def highpass(rows: Floats, sfreq: float, edge: float) -> Floats:
@@ -53,7 +54,7 @@ def highpass(rows: Floats, sfreq: float, edge: float) -> Floats:
         x = detrended(x)
         return x - _convolve(x, kernel, lambda x, n: np.pad(x, [(0, 0), (n, n)], "symmetric"))
 
-    return around_gaps(rows, without_drift)
+    return _in_batches(rows, without_drift)
 
 
 def detrended(rows: Floats) -> Floats:
@@ -76,6 +77,14 @@ def sample_at(rows: Floats, times: Floats, targets: Floats) -> Floats:
     if len(times) > 1:  # rounding the onset and the window can each cost a sample
         sampled[:, targets > times[-1] + 3 * (times[1] - times[0])] = np.nan
     return sampled
+
+
+def _in_batches(rows: Floats, transform: Callable[[Floats], Floats]) -> Floats:
+    """Filter a few rows at a time, as their extended copies can be many times their size."""
+    filtered = np.empty(rows.shape)
+    for at in range(0, len(rows), _BATCH):
+        filtered[at : at + _BATCH] = around_gaps(rows[at : at + _BATCH], transform)
+    return filtered
 
 
 def _kernel(sfreq: float, cutoff: float, width: float, n_times: int) -> Floats:

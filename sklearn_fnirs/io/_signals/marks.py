@@ -11,7 +11,6 @@ import numpy as np
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._recording import SHORTEST_BLOCK, Event, Recording, listing
 
-LONGEST_BLOCK = 180.0  # seconds; what lasts longer is rest, or a whole experiment
 _STOP = "stop:"
 _MAY_BE_A_STOP = re.compile(r"^\D?[ \d.]+$|(?i:(?<![a-z])(stop|ende?|off(set)?)(?![a-z]))|End$")
 

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
 
+from sklearn_fnirs.io._formats.hitachi import device_channels
 from sklearn_fnirs.io._options import Preprocessing
 from sklearn_fnirs.io._recipe import SOURCES, Recipe
 from sklearn_fnirs.io._recording import CHROMOPHORES, MICROMOLAR, UNSTATED, Recording, listing
@@ -86,7 +87,10 @@ def plan(
     chromophore = options.chromophore or next(
         (kind for kind in CHROMOPHORES if any(available_channels(run, kind) for run in runs)), "hbo"
     )
-    options = replace(options, conditions=conditions, chromophore=chromophore)
+    excluded = [_as_pair(name, runs[0].probes) for name in options.exclude_channels or ()]
+    options = replace(
+        options, conditions=conditions, chromophore=chromophore, exclude_channels=excluded
+    )
     rates = [run.sfreq for run in runs]
     mixed = max(rates) > 1.01 * min(rates)
     sfreq = min(rates) if mixed else commonest(rates)
@@ -133,6 +137,13 @@ def plan(
     )
 
 
+def _as_pair(name: str, probes: Sequence[str]) -> str:
+    """Return the optode pair that a Hitachi device calls ``Probe1 CH5``; other names unchanged."""
+    pairs = {own.lower(): pair for pair, own in device_channels(probes).items()} if probes else {}
+    sole_probe = probes[0].split()[0] if len(probes) == 1 else ""
+    return pairs.get(name.lower()) or pairs.get(f"{sole_probe} {name}".lower(), name)
+
+
 def _with_preset(
     options: Preprocessing, outlines: Sequence[Outline], runs: Sequence[Recording], notes: list[str]
 ) -> Preprocessing:
@@ -176,10 +187,10 @@ def _length_of_rest(outlines: Sequence[Outline], options: Preprocessing, notes: 
     if options.window is None and max(totals)[0] > 1.05 * length:
         notes.append(
             f"The recordings last up to {max(totals)[0]:.0f} s. So that length cannot pass for a "
-            f"diagnosis, only the first {length:.0f} s were used, which is the length of "
+            f"diagnosis, only the first {floor(length)} s were used, which is the length of "
             f"{listing([name for total, name in totals if total == length], 3)}."
         )
-    return length
+    return floor(length)
 
 
 def _common_times(runs: Sequence[Recording], sfreq: float) -> np.ndarray:

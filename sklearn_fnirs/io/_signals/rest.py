@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from sklearn_fnirs.io._recording import SHORTEST_BLOCK, Event, Recording
-from sklearn_fnirs.io._signals.blocks import RECOVERY, Block, is_rest, with_lengths
-from sklearn_fnirs.io._signals.marks import LONGEST_BLOCK
+from sklearn_fnirs.io._signals.blocks import LONGEST_BLOCK, RECOVERY, Block, is_rest, with_lengths
 
 REST = "rest"  # the condition of a recording that is used whole
 SHORTEST_REST = 60.0  # seconds; fewer hold too few slow waves for a correlation

@@ -147,6 +147,13 @@ def test_the_baseline_before_a_block_stops_at_the_block_before(files):
     assert_allclose(study.X[0, 0], study.times < 30, atol=1e-9)
 
 
+def test_a_bare_mark_whose_block_was_cut_off_gives_no_baseline_in_the_task(files):
+    events = {"a": [(at, 0, 1) for at in (10, 130, 250)]}
+    data = plateau(3150, (10, 70), (130, 190), (250, 310))
+    study = load_study(files.snirf("a.snirf", data, events=events))
+    assert_allclose(study.X[0, 0], np.arange(1150) < 600, atol=1e-9)
+
+
 def test_the_epoch_fits_the_subject_who_was_stopped_first(files):
     events = {"a": [(10, 60, 1)]}
     paths = [

@@ -69,6 +69,12 @@ def test_an_excluded_channel_is_gone_in_training_and_after(files):
         load_study(path, Preprocessing(exclude_channels="S9_D9"))
 
 
+@pytest.mark.parametrize("name", ["CH2", "Probe1 CH2"])
+def test_a_channel_can_be_excluded_by_the_name_that_the_device_gives_it(files, name):
+    study = load_study(files.hitachi("a.csv"), Preprocessing(exclude_channels=name))
+    assert study.device_names == ["Probe1 CH1", "Probe1 CH3", "Probe1 CH4"]
+
+
 def test_motion_and_noise_are_measured_for_each_subject(files):
     moved = 3 * files.noise()
     moved[:, 300:310] += 10

@@ -86,3 +86,12 @@ def test_conditions_of_rest_and_marked_movements(files):
     assert study.condition.tolist() == ["closed", "open"]
     assert_allclose(np.flatnonzero(np.isnan(study.X[0, 0])), np.arange(50, 71))
     assert np.isfinite(study.X[1]).all()
+
+
+def test_ready_made_rest_is_only_cut_to_one_length(files):
+    X = files.noise(12, 200).reshape(4, 3, 200)
+    X[::2, :, 120:] = np.nan
+    np.savez(files.path("a.npz"), X=X, y=["patient", "control"] * 2, sfreq=0.5)
+    study = load_study(files.path("a.npz"), REST)
+    assert study.kind == "continuous"
+    assert_array_equal(study.X, X[..., :120])
