@@ -10,7 +10,7 @@ from sklearn_fnirs._utils.extras import import_optional
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._mne import to_raw
 from sklearn_fnirs.io._recording import MICROMOLAR, Recording, kind_of, pair_of
-from sklearn_fnirs.io._signals.filters import around_gaps, lowpass
+from sklearn_fnirs.io._signals.filters import around_gaps, bridge_gaps, detrended, lowpass
 
 SLOWEST_FOR_PULSE = 4.0  # Hz
 _PULSE, _PULSE_TRANSITION = (0.7, 1.5), 0.3  # Hz, as in MNE's scalp coupling index
@@ -55,6 +55,18 @@ def scalp_coupling(density: Recording) -> dict[str, float]:
     pulse -= pulse.mean(axis=2, keepdims=True)
     pulse /= np.linalg.norm(pulse, axis=2, keepdims=True) + np.finfo(float).tiny
     return dict(zip(pairs, (pulse @ pulse.swapaxes(1, 2)).min(axis=(1, 2)).tolist(), strict=True))
+
+
+def loudness(density: Recording) -> Floats:
+    """Return how many times further than usual each row's pair swings, at its calmest wavelength.
+
+    A response moves one wavelength far more than the other, and a loose optode moves them all.
+    """
+    rows, result = _by_pair(density)[2], np.empty(len(density.names))
+    spread = detrended(bridge_gaps(density.data)).std(axis=1)[rows]
+    usual = np.median(spread, axis=0) + np.finfo(float).eps
+    result[rows] = (spread / usual).min(axis=1, keepdims=True)
+    return result
 
 
 def beer_lambert(density: Recording, ppf: float) -> Recording:

@@ -13,7 +13,7 @@ from sklearn_fnirs.io._recipe import CLEAR_PULSE, LOUD, NO_PULSE, Recipe
 from sklearn_fnirs.io._recording import CHROMOPHORES, Recording, kind_of, pair_of
 from sklearn_fnirs.io._signals import cleaning, light
 from sklearn_fnirs.io._signals.blocks import Block
-from sklearn_fnirs.io._signals.filters import bridge_gaps, detrended, highpass, lowpass, sample_at
+from sklearn_fnirs.io._signals.filters import highpass, lowpass, sample_at
 from sklearn_fnirs.preprocessing._time import subtract_baseline
 
 _TRANSITION = 0.25  # the low-pass stops what lies this share above its edge
@@ -74,8 +74,7 @@ def _without_bad_channels(run: Recording, recipe: Recipe) -> tuple[Recording, fl
             if options.min_coupling:
                 bad |= index < options.min_coupling
             elif recipe.drops_loose_channels and coupling >= CLEAR_PULSE:
-                spread = detrended(bridge_gaps(run.data)).std(axis=1)
-                bad |= (index < NO_PULSE) & (spread > LOUD * np.median(spread[~bad]))
+                bad |= (index < NO_PULSE) & (light.loudness(run) > LOUD)
     return replace(run, data=np.where(bad[:, None], np.nan, run.data)), coupling
 
 
