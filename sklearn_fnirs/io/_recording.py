@@ -175,7 +175,7 @@ def regular_axis(times: Floats, data: Floats, path: Path) -> tuple[Floats, float
     # Times that were rounded to less than the sampling period repeat, and are off by that much.
     slack = period / 4 if moves.all() else steps[moves].min()
     if (steps >= 0).all() and np.abs(
-        times - np.linspace(*times[[0, -1]], len(times))
+        times - np.linspace(times[0], times[-1], len(times))
     ).max() <= slack:
         return data, float(f"{1 / period:.10g}")
     if not moves.all():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import chardet
 import numpy as np
+import pandas as pd
 
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.io._workbook import WORKBOOK_SUFFIXES, cell_text, read_cells
@@ -145,12 +146,7 @@ class TextTable:
         needed = max(max(columns) + 1, min(width, int(np.median(counts))))
         values = None
         if needed <= min(counts) and max(counts) <= width:
-            if self.separator != "," and not any("." in line for line in body):
-                body = [line.replace(",", ".") for line in body]
-            with suppress(ValueError):  # empty cells, quotes or damage: go cell by cell
-                values = np.loadtxt(
-                    body, delimiter=self.separator, usecols=columns, comments=None, ndmin=2
-                )
+            values = self._numbers_at_once(body, columns, allow_empty)
         if values is None:
             values = self._numbers_by_cell(columns, min(needed, width), allow_empty)
         if len(values) < 2:
@@ -171,6 +167,28 @@ class TextTable:
     def _reader(self, lines: Iterator[str] | list[str]) -> "csv._reader":  # type: ignore[name-defined]
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
 
+    def _numbers_at_once(
+        self, body: list[str], columns: Sequence[int], allow_empty: bool
+    ) -> Floats | None:
+        """Return None if any cell is in doubt, so that it can be looked for."""
+        content = "\n".join(body).encode()
+        for decimal in ".,".replace(self.separator, ""):
+            with suppress(ValueError):
+                frame = pd.read_csv(
+                    io.BytesIO(content),
+                    sep=self.separator,
+                    decimal=decimal,
+                    header=None,
+                    usecols=columns,
+                    dtype=np.float64,
+                    skipinitialspace=True,
+                    keep_default_na=False,
+                    na_values=["NaN", "nan", *[""] * allow_empty],
+                )
+                if len(frame) == len(body):
+                    return frame[list(columns)].to_numpy(copy=True)
+        return None
+
     def _numbers_by_cell(self, columns: Sequence[int], needed: int, allow_empty: bool) -> Floats:
         header, values, marks = self.cells(self.header_index), [], set()
         for line, cells in self.rows():
@@ -185,9 +203,10 @@ class TextTable:
                 try:
                     values.append(to_number(cell) if cell or allow_empty else float(cell))
                 except ValueError:
-                    raise self.error(
-                        line, f"{header[column]} is {cell[:20]!r}, not a number. Correct the cell"
-                    ) from None
+                    # OxySoft and others put the person's name in brackets.
+                    title, text = (re.sub(r" \(.*", "", text) for text in (header[column], cell))
+                    cause = f"{title} is {text[:20]!r}, not a number. Correct the cell"
+                    raise self.error(line, cause) from None
             marks |= {mark for mark in ".," if mark in "".join(row)}
             if len(marks) == 2:
                 raise self.error(

@@ -77,6 +77,21 @@ class Files:
                     file[f"nirs/{key}"] = value
         return self.path(name)
 
+    def export(self, kind, name, data):
+        """Two channels of HbO at 10 Hz as text, with the mark 1 at 10 s and 70 s."""
+        rows = [(at, *row, int(at in (100, 700))) for at, row in enumerate(data.T)]
+        head = [("Name", "Zyxwv"), ("Date", "1961/02/03"), ("Export sample rate:", 10)]
+        if kind == "shimadzu":
+            head += [["(1,1)(1,2)"], [], ("Time(sec)", "Task", "Mark", "Count", "oxyHb", "oxyHb")]
+            rows = [(at / 10, "01", mark, 0, one, two) for at, one, two, mark in rows]
+        elif kind == "oxysoft":
+            legend = ["(Sample number)", "Rx1-Tx1 O2Hb (Zyxwv)", "Rx2-Tx1 O2Hb (Zyxwv)", "(Event)"]
+            head += [("Column", "Trace (Measurement)"), *enumerate(legend, 1), (1, 2, 3, 4)]
+        else:
+            head += [("time (s)", "S1_D1_HbO", "S1_D2_HbO", "marker")]
+            rows = [(at / 10, *rest) for at, *rest in rows]
+        return self.text(name, head + rows, "\t")
+
     def homer(self, name, data, times, condition="2"):
         titles = [f"{condition}HRF HbO_1_{detector + 1}" for detector in range(len(data))]
         rows = [(time, *row, 1) for time, row in zip(times, data.T, strict=True)]

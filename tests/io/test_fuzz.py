@@ -9,7 +9,7 @@ from sklearn_fnirs.io import load_study
 from sklearn_fnirs.io._text import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-OF_THE_STUDY = ("No condition", "The window", "The recordings have no marks")
+OF_THE_STUDY = ("No condition", "The window", "The recordings have no marks", "Every second mark")
 AWKWARD = [
     "",
     ",",
@@ -75,6 +75,12 @@ def test_edited_hitachi_export(module_files, originals, edits):
 def test_edited_block_average(module_files, originals, edits):
     path = module_files.path("x.txt")
     path.write_bytes(originals[".txt"])
+    assert_data_or_message(edit(path, edits, "\t"), path.parent)
+
+
+@given(st.sampled_from(["shimadzu", "oxysoft", "plain"]), EDITS)
+def test_edited_export_of_another_maker(module_files, kind, edits):
+    path = module_files.export(kind, "x.txt", np.sin(np.arange(900).reshape(2, -1)))
     assert_data_or_message(edit(path, edits, "\t"), path.parent)
 
 

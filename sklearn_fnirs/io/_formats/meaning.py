@@ -32,9 +32,11 @@ def interpret(recording: Recording, facts: Facts) -> Recording:
     )
     events = sorted(set(recording.events))  # a mark that is stored twice is one mark
     bad = _bad_stretches({event.name for event in events}, facts)
+    renamed = dict(zip(recording.names, _nominal_wavelengths(recording), strict=True))
     return replace(
         recording,
-        names=_nominal_wavelengths(recording),
+        names=list(renamed.values()),
+        bads=frozenset(renamed[name] for name in recording.bads if name in renamed),
         short=short,
         events=tuple(event for event in events if event.name not in bad),
         movements=(*recording.movements, *(event for event in events if event.name in bad)),

@@ -27,7 +27,7 @@ def read(tables: Sequence[TextTable], facts: Facts) -> list[Recording]:
 
 def _legend(table: TextTable) -> tuple[dict[int, str], TextTable]:
     """Return each column's trace, and the table under the row ``1 2 3 ...``."""
-    legend = {}
+    legend: dict[str, str] = {}
     for index in range(table.header_index, len(table.lines)):
         cells = table.cells(index)
         if len(cells) > 1 and cells == [str(number + 1) for number in range(len(cells))]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,10 @@ _REVERSED_PAIR = re.compile(r"(?:d|rx)(\d{1,4})_?(?:s|tx)(\d{1,4})")
 _NUMBER = re.compile(r"(?:c|ch|chan|channel|optode)?_?(\d{1,4})")
 _BRACKETS = re.compile(r"[(\[]([^\])]*)[)\]]")
 _TIME = re.compile(r"(?:elapsed )?(?:time ?(?:stamps?)?|times|t|thrf|(?=sec))(?: in)? ?([a-z]*)")
-_MARKS = "trial_?type condition events? mark(er)?s? triggers? stim(ulus)? task label"
+_MARKS = ("trial_?type|condition", "events?|mark(er)?s?|triggers?", "stim(ulus)?|task", "label")
 _SUBJECT = re.compile(r"(subject|participant|patient)?[ _]?(id)?", re.IGNORECASE)
 _LONGEST_AVERAGE = 60.0  # seconds; with no marks and no other sign, a longer table is a recording
+_LONGEST_PERIOD = 4.0  # seconds; no device is slower, and few are faster than 4 ms
 
 
 class _Channel(NamedTuple):
@@ -58,6 +60,11 @@ def lists_subjects(table: TextTable) -> bool:
     """Whether each row is a subject with its features, and not a moment."""
     titles = list(filter(None, table.cells(table.header_index)))
     return any(map(_SUBJECT.fullmatch, titles)) and not _time_columns(titles)
+
+
+def says_average(path: Path, start: float) -> bool:
+    """Whether a table's name or first time shows that it is a block average."""
+    return start < 0 or "hrf" in path.stem.lower()
 
 
 def read(tables: Sequence[TextTable], facts: Facts) -> list[Recording]:
@@ -109,7 +116,7 @@ def _time_columns(titles: list[str]) -> dict[int, float | None]:
 def _channel(title: str, above: str, default: str | None) -> _Channel | None:
     """Read a title like ``HbO_Ch1``, ``S3_D4_HbO (uM)``, ``HbO,1,1`` or ``2HRF HbO_1_1``."""
     condition = None
-    if average := re.fullmatch(r"(.*?)[ _]*HRF[ _]*(Hb[ORT].*)", title, re.IGNORECASE):
+    if average := re.fullmatch(r"(.*?)[ _]*HRF[ _]*(Hb ?[ORT].*)", title, re.IGNORECASE):
         condition, title, above = average[1] or above, average[2], ""
     unit = next(filter(haemoglobin_unit, _BRACKETS.findall(title)), "")
     kind = chromophore_in(title) or chromophore_in(above)
@@ -156,9 +163,8 @@ def _channels(table: TextTable) -> dict[int, _Channel]:
 def _marks(table: TextTable, seconds: Floats) -> tuple[int | None, tuple[Event, ...]]:
     """Return the first column of marks whose value changes, and its events."""
     titles = [_BRACKETS.sub("", title).strip() for title in table.cells(table.header_index)]
-    for at in (
-        at for name in _MARKS.split() for at, t in enumerate(titles) if re.fullmatch(name, t, re.I)
-    ):
+    found = [at for name in _MARKS for at, t in enumerate(titles) if re.fullmatch(name, t, re.I)]
+    for at in found:
         cells = [clean("".join(row[at : at + 1])) for _, row in table.rows()]
         names = one_spelling(re.sub(r"^(\d+)[.,]0*(e\+00)?$", r"\1", cell) for cell in cells)
         if len(set(names)) > 1:
@@ -167,21 +173,28 @@ def _marks(table: TextTable, seconds: Floats) -> tuple[int | None, tuple[Event, 
     return None, ()
 
 
+def _clock(table: TextTable) -> tuple[list[int], float | None]:
+    """Return the first column of times, if any holds numbers and not dates, and its factor."""
+    start = [cells for _, cells in islice(table.rows(), 2)]
+    for at, factor in _time_columns(table.cells(table.header_index)).items():
+        if any(marks_of(clean("".join(cells[at : at + 1]))) for cells in start):
+            return [at], factor
+    return [], None
+
+
+def _look_like_seconds(times: Floats) -> bool:
+    """Whether times can be nothing else: samples are whole, and milliseconds are far apart."""
+    times = np.nan_to_num(times)
+    return bool((times % 1).any() and np.median(np.diff(times)) < _LONGEST_PERIOD)
+
+
 def _read(table: TextTable, facts: Facts) -> list[Recording]:
     titles, channels = table.cells(table.header_index), _channels(table)
     averaged = any(channel.condition is not None for channel in channels.values())
-    # A column of clock times or dates is no number, and the rate must then be given.
-    start = [cells for _, cells in islice(table.rows(), 2)]
-    timed = [
-        (at, factor)
-        for at, factor in _time_columns(titles).items()
-        if any(marks_of(clean("".join(cells[at : at + 1]))) for cells in start)
-    ][:1]
-    values = table.numbers([*channels, *dict(timed)], allow_empty=True).T
-    # Whole numbers without a unit may be samples, seconds or milliseconds.
-    unclear = timed and not (timed[0][1] or averaged or (np.nan_to_num(values[-1]) % 1).any())
-    if timed and not unclear:
-        seconds = values[-1] * (timed[0][1] or 1)
+    clock, factor = _clock(table)
+    values = table.numbers([*channels, *clock], allow_empty=True).T
+    if clock and (factor or averaged or _look_like_seconds(values[-1])):
+        seconds = values[-1] * (factor or 1)
     elif facts.sfreq:
         seconds = np.arange(values.shape[1]) / facts.sfreq
     else:
@@ -192,16 +205,12 @@ def _read(table: TextTable, facts: Facts) -> list[Recording]:
         )
     data, sfreq = time_axis(table, seconds, values[: len(channels)])
     marks, events = (None, ()) if averaged else _marks(table, seconds)
-    signs = (
-        seconds[0] < 0
-        or re.search("(?i)hrf", table.path.stem)
-        or np.ptp(seconds) < _LONGEST_AVERAGE
-    )
+    signs = says_average(table.path, seconds[0]) or np.ptp(seconds) < _LONGEST_AVERAGE
     unnamed = "" if signs and not events else None
     names, conditions, units, _ = zip(*channels.values(), strict=True)
     if len(set(map(haemoglobin_unit, set(units)))) > 1:
         raise table.error(table.header_index + 1, "the columns differ in their unit. Use one")
-    used = {*channels, *dict(timed), marks}
+    used = {*channels, *clock, marks}
     recordings = []
     for condition in dict.fromkeys(conditions):
         rows = [row for row, own in enumerate(conditions) if own == condition]

@@ -165,7 +165,7 @@ def read_runs(
         raise ValueError(f"{twice[0]}: its sheets are separate recordings. Save each as a file.")
     if len(tables) not in (0, 1, len(runs)):
         raise ValueError(f"{listing(tables)}: give one table of events, or one for each recording.")
-    named = tables * len(runs) or [None] * len(runs)
+    named: Sequence[Path | None] = tables * len(runs) or [None for _ in runs]
     return [
         interpret(
             with_sidecars(replace(run, notes=(*run.notes, *notes[:1])), facts, table, bids), facts

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sklearn_fnirs.io._formats.events import by_homer, read_events
 from sklearn_fnirs.io._formats.meaning import placeholders, without_placeholders
+from sklearn_fnirs.io._formats.plain import says_average
 from sklearn_fnirs.io._formats.units import in_unit
 from sklearn_fnirs.io._recording import Event, Facts, Recording, from_first_sample, pair_of
 from sklearn_fnirs.io._tables.table import read_table
@@ -37,6 +38,11 @@ def find_sidecars(run: Path, suffix: str) -> list[Path]:
 def with_sidecars(recording: Recording, facts: Facts, named: Path | None, bids: bool) -> Recording:
     """Apply the events, channels and filters. ``named`` is a table of events that the user gave."""
     path = recording.path
+    # A table that passed for an average only because it is short and has no marks may get some.
+    if recording.condition is not None and (
+        recording.condition or says_average(path, recording.start)
+    ):
+        return recording
     unset = path.suffix.lower() == ".snirf" and bool(placeholders(recording.events))
     if bids:
         for table in find_sidecars(path, "channels.tsv")[-1:]:
@@ -62,8 +68,6 @@ def _in_bids(path: Path) -> bool:
 
 
 def _with_events(recording: Recording, events: tuple[Event, ...]) -> Recording:
-    if recording.condition or (recording.condition is not None and recording.start < 0):
-        return recording  # a block average
     events = from_first_sample(events, recording.start)
     return replace(recording, events=events, condition=None, marks_pair_up=False)
 

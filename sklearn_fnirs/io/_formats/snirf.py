@@ -47,7 +47,6 @@ class _Refused(ValueError):
 class _Column(NamedTuple):
     """One column of a data group."""
 
-    block: str
     position: int
     stage: str
     entry: dict[str, Any]
@@ -68,19 +67,15 @@ def _open(path: Path, facts: Facts) -> list[Recording]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             found = [nirs for nirs in _indexed(file, "nirs") if len(nirs)]
-            if len(found) != 1:
-                raise _Refused(
-                    f"it holds {len(found)} '/nirs' groups. Export one recording per file"
-                )
+            if (count := len(found)) != 1:
+                raise _Refused(f"it holds {count} '/nirs' groups. Export one recording per file")
             return _read(path, found[0], facts)
     except _Refused as error:
         raise ValueError(f"{path}: {error}.") from None
     except (OSError, LookupError, TypeError, AttributeError, RuntimeError, ValueError) as error:
         if str(error).startswith(f"{path}:"):
             raise
-        cause = (
-            "it is cut off" if "truncated" in str(error) else "a field is damaged, or not numbers"
-        )
+        cause = "it is cut off" if "truncated" in str(error) else "a field in it is damaged"
         raise ValueError(f"{path}: {cause}. Copy or export the file again.") from None
 
 
@@ -95,9 +90,7 @@ def _required(group: Any, name: str) -> Any:
     if name in group:
         return group[name]
     elsewhere = group.visit(lambda other: other if other.endswith(f"/{name}") else None)
-    found = f" (there is one at {group.name}/{elsewhere}, where it does not belong)" * bool(
-        elsewhere
-    )
+    found = f" (one is misplaced, at {group.name}/{elsewhere})" if elsewhere else ""
     raise _Refused(f"it lacks {group.name}/{name}{found}. Export it again with a current program")
 
 
@@ -127,7 +120,7 @@ def _columns(block: Any) -> list[_Column]:
             if _stage(entries[-1]) in (_HAEMOGLOBIN, _AVERAGE):
                 more = ("dataUnit", "dataTypeIndex")
                 entries[-1] |= {name: v for name in more for v in _values(group, name)[:1]}
-    return [_Column(block.name, at, _stage(entry), entry) for at, entry in enumerate(entries)]
+    return [_Column(at, _stage(entry), entry) for at, entry in enumerate(entries)]
 
 
 def _label(entry: dict[str, Any]) -> str:
@@ -225,15 +218,14 @@ def _read(path: Path, nirs: Any, facts: Facts) -> list[Recording]:
         events = [Event(e.onset * second, e.duration * second, e.name) for e in events]
         last *= second
     notes += ("Stimuli with a negative value were left out as rejected",) * rejected
+    channels = np.array(list(map("{} {}".format, names, kinds)))
 
     def recording(rows: Any) -> Recording:
         return Recording(
             path,
             data[rows],
             sfreq,
-            np.array([f"{name} {kind}" for name, kind in zip(names, kinds, strict=True)])[
-                rows
-            ].tolist(),
+            channels[rows].tolist(),
             units[0],
             None if optodes is None else optodes[rows],
             aliases=aliases,
@@ -258,7 +250,8 @@ def _pair_names(
     labels, numbers = [], []
     for end, indices in zip(_ENDS, pairs.T.tolist(), strict=True):
         stored = [str(label) for label in _values(probe, f"{end}Labels")]
-        stored = stored[:: len(stored) // len(probe[f"{end}Labels"])] if stored[1:] else stored
+        if len(stored) > max(indices) and len(probe[f"{end}Labels"]) >= max(indices):
+            stored = stored[:: len(stored) // len(probe[f"{end}Labels"])]  # one for each wavelength
         labels.append([stored[at - 1] if at <= len(stored) else "" for at in indices])
         # MNE-NIRS and Cedalion renumber the optodes, and keep the true numbers in their labels.
         found = [re.fullmatch(rf"{end[0]}0*([1-9]\d*)", name, re.I) for name in labels[-1]]

@@ -95,3 +95,10 @@ def test_a_cut_off_file(files):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(ValueError, match="cut off"):
         read_recording(path)
+
+
+def test_a_bad_channel_stays_bad_under_its_nominal_wavelength(files):
+    listed = [[1, detector, 1, wave + 2 * detector] for detector in (1, 2) for wave in (-1, 0)]
+    probe = {"Lambda": [756, 844, 760, 850], "MeasList": listed, "MeasListAct": [1, 1, 0, 0]}
+    raw = read_recording(write(files, probe, d=LIGHT[:, :4]))
+    assert raw.info["bads"] == ["S1_D2 758", "S1_D2 847"]

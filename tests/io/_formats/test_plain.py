@@ -122,7 +122,7 @@ def test_times_and_a_column_of_marks(files, title, times):
     assert_allclose(raw.annotations.duration, [30, 0], atol=1e-4)
 
 
-@pytest.mark.parametrize("times", [range(1300), ["10:00:00"] * 1300])
+@pytest.mark.parametrize("times", [range(1300), 98.3 * np.arange(1300), ["10:00:00"] * 1300])
 def test_times_of_no_clear_unit_are_not_guessed(files, times):
     path, _ = series(files, ["HbO_1"], time=times)
     with pytest.raises(ValueError, match="--sfreq"):

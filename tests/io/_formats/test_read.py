@@ -1,6 +1,10 @@
-import pytest
+import pickle
 
-from sklearn_fnirs.io import load_study, read_recording
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sklearn_fnirs.io import Preprocessing, load_study, read_recording
 from sklearn_fnirs.io._formats.read import is_recording, read_runs
 from sklearn_fnirs.io._formats.units import factor_to, haemoglobin_unit
 from sklearn_fnirs.io._text import read_lines
@@ -24,6 +28,31 @@ def test_other_makers_files_are_told_what_is_read(files, name, content, cause):
         with pytest.raises(ValueError, match=r"SNIRF, Homer \.nirs, .*OxySoft exports") as error:
             load_study(source)
         assert "Zyxwv" not in str(error.value).replace(str(files.folder), "")
+
+
+@pytest.mark.parametrize("kind", ["shimadzu", "oxysoft", "plain"])
+def test_a_cohort_in_any_format_equals_its_snirf_and_names_nobody(files, kind):
+    data = [files.noise(2).round(6) for _ in range(4)]
+    events = {"1": [(10, 0, 1), (70, 0, 1)]}
+    paths = [files.snirf(f"{at}.snirf", x, events=events) for at, x in enumerate(data)]
+    expected = load_study(files.table(paths), Preprocessing(marks="onsets"))
+    paths = [files.export(kind, f"Zyxwv{at}.txt", x) for at, x in enumerate(data)]
+    study = load_study(files.table(paths), Preprocessing(marks="onsets", unit="uM"))
+    assert study.ch_names == expected.ch_names
+    assert_allclose(study.X, expected.X, atol=1e-9)
+    assert not any(secret.encode() in pickle.dumps(study) for secret in files.secrets)
+    assert_allclose(load_study(paths[0], recipe=study.recipe).X, study.X[:1])
+
+
+def test_each_subjects_events_from_a_column_of_the_table(files):
+    rows = [("subject", "file", "events", "label")]
+    for at, onset in enumerate([15, 40]):
+        plateau = np.abs(np.arange(1300) / 10 - onset - 9.95) < 10
+        files.text(f"{at}.csv", [["HbO_1"], *((at + 1) * plateau[:, None] + 5)])
+        files.text(f"log{at}.csv", [("onset", "duration"), (onset, 20)])
+        rows.append((at, f"{at}.csv", f"log{at}.csv", "ab"[at]))
+    study = load_study(files.text("participants.csv", rows), Preprocessing(sfreq=10))
+    assert_allclose(study.X[:, 0], np.outer([1, 2], study.times < 19.95), atol=1e-9)
 
 
 def test_a_folder_gives_one_format_and_its_own_events(files):
