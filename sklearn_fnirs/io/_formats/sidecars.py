@@ -59,7 +59,8 @@ def with_sidecars(recording: Recording, facts: Facts, named: Path | None, bids: 
         recording = (
             replace(recording, events=events) if standard else _with_events(recording, events)
         )
-        unset |= by_homer(file)  # otherwise a 10 s is a placeholder only if copied from the SNIRF
+        # Converters to BIDS copy the SNIRF file's placeholder; a 10 s that was typed is meant.
+        unset = by_homer(file) or (unset and bool(standard))
     return without_placeholders(recording) if unset and not facts.as_stored else recording
 
 

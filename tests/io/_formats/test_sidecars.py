@@ -56,3 +56,9 @@ def test_channels_are_found_by_their_optodes_in_any_order(files, labels, cells):
     files.text("sub-1_task-a_channels.tsv", [titles, *rows], "\t")
     (run,) = read_runs([path])
     assert (run.bads, run.short) == ({run.names[2]}, {run.names[0].split()[0]})
+
+
+def test_ten_seconds_that_the_user_typed_are_meant(files):
+    path = files.snirf("a.snirf", events={"a": [(20, 10, 1)]})
+    files.text("a_events.csv", [("onset", "duration", "trial_type"), (20, 10, "a")])
+    assert read_runs([path])[0].events == ((20, 10, "a"),)
