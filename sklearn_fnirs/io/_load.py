@@ -87,8 +87,10 @@ def load_study(
         copies of each other or in another unit.
     """
     path = Path(source).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist.")
+    regions = regions and Path(regions).expanduser()
+    for given in filter(None, (path, regions)):
+        if not Path(given).exists():
+            raise FileNotFoundError(f"{given} does not exist.")
     request = _make_request(preprocessing or Preprocessing(), recipe, label, score, site)
     if data := _read_prepared(path, request):
         request = _as_saved(request, data)
@@ -98,7 +100,7 @@ def load_study(
         study = load_cohort(roster, request.options, request.recipe, progress)
         people = people.take(roster.entries_of(study.groups, study.y))
     study = finish(study, people, request)
-    return study if regions is None else with_regions(study, Path(regions).expanduser())
+    return with_regions(study, Path(regions)) if regions else study
 
 
 def _make_request(

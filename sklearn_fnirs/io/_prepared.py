@@ -34,14 +34,15 @@ def load_prepared(data: Prepared, request: Request) -> tuple[Study, People]:
     if request.options.unit and data.unit == UNSTATED:
         unit, factor = haemoglobin_unit(request.options.unit) or (request.options.unit, 1)
         data = replace(data, unit=unit, X=data.X * factor)
-    is_table = recipe.source == "features" if recipe else data.X.shape[2] == 1
-    if recipe and (
-        recipe.source not in ("epochs", "features") or is_table > (data.X.shape[2] == 1)
-    ):
+    # The first release took a table for epochs of one point, and its models still do.
+    is_table = data.X.shape[2] == 1 and (
+        recipe is None or recipe.source != "epochs" or recipe.n_times > 1
+    )
+    source = "features" if is_table else "epochs"
+    if recipe and recipe.source != source:
         raise ValueError(
-            f"{path} holds {SOURCES['features' if data.X.shape[2] == 1 else 'epochs']}, but the "
-            f"study was made from {SOURCES[recipe.source]}. Pass those, so that they are "
-            "preprocessed in the same way."
+            f"{path} holds {SOURCES[source]}, but the study was made from "
+            f"{SOURCES[recipe.source]}. Pass those, so that they are preprocessed in the same way."
         )
     people, condition = _choose_rows(data, request, is_table)
     data = replace(data, X=data.X[data.cells.index.get_indexer(people.rows.index)])

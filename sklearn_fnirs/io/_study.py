@@ -92,7 +92,8 @@ class Study:
     @property
     def site(self) -> str | None:
         """The name of the covariate that says where each subject was recorded, if there is one."""
-        return self.recipe.get("site") or ("site" if "site" in self.covariates else None)
+        name = self.recipe.get("site", "site")
+        return name if name in self.covariates else None
 
     @property
     def regions(self) -> list[str] | None:

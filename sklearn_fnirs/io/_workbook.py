@@ -13,7 +13,11 @@ def read_cells(path: Path) -> dict[str, list[list[Any]]]:
     calamine, sheets = import_optional("python_calamine", "recordings"), {}
     try:
         with path.open("rb") as file, calamine.load_workbook(file) as book:
-            for sheet in map(book.get_sheet_by_name, book.sheet_names):
+            for name in book.sheet_names:
+                try:
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+                except calamine.MergedCellsNotSupported:  # as in OpenDocument
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False)
                 for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
                     for row in rows[top : bottom + 1]:

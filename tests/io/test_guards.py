@@ -203,8 +203,9 @@ def test_the_site_is_known_by_its_usual_names(load, title):
 def test_the_site_can_be_named_or_turned_off(load):
     columns = {"ward": list("ab") * 6, "clinic": list("xxy") * 4, "hospital_no": range(N)}
     assert load(**columns).site == "clinic"
+    assert load(hospital=["yes", "no"] * 6).site is None
     assert load(keywords={"site": "Ward"}, **columns).site == "ward"
-    assert load(keywords={"site": "none"}, **columns).site is None
+    assert load(keywords={"site": "none"}, site=columns["ward"]).site is None
     with pytest.raises(ValueError, match="no column 'town'"):
         load(keywords={"site": "town"}, **columns)
 

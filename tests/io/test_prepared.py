@@ -78,6 +78,8 @@ def test_options_apply_only_when_asked_and_again_through_the_recipe(npz):
         ({"y": ["a"]}, "y has shape"),
         ({"groups": ["a", "", "b", "b"]}, "row 1: no subject"),
         ({"X": X[0, 0]}, "X must be"),
+        ({"X": X[:, :, 0]}, "holds a table of features"),
+        ({"visit": ["pre", "", "pre", ""]}, "rows 1, 3: no visit"),
         ({"X": None}, "no array 'X'"),
         ({"format_version": 2}, "later release"),
     ],

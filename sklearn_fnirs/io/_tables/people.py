@@ -108,6 +108,13 @@ def read_people(
     if visit and not subject and cells[visit].nunique() > 1 and not request.options.session:
         raise ValueError(f"{path} names visits, but not whose they are. Add a column 'subject'.")
     rows["visit"] = cells[visit] if visit else ""
+    chosen = request.options.session or request.options.change
+    if (
+        visit
+        and rows["visit"].any()
+        and (chosen or rows.groupby("subject")["visit"].nunique().max() > 1)
+    ):
+        _require_filled(path, cells[visit])
     rows = choose_visits(path, rows, visit, request.options, request.recipe is not None, notes)
     cells = cells.loc[rows.index]
     marks = proven_marks(cells.to_numpy().ravel())
@@ -120,10 +127,11 @@ def read_people(
     _require_one_visit(path, rows, visit, request.options)
 
     used = {*SUBJECT_COLUMNS, subject, target, *not_covariates, None if request.score else "label"}
-    used |= {visit} if request.options.session or request.options.change else set()
+    used |= {visit} if chosen else set()
     others = cells.loc[rows.index, [name for name in cells if name == site or name not in used]]
     new = request.recipe is not None
-    personal = [c for c in others if c != site and is_personal(others[c], rows["subject"], new)]
+    checked = [name for name in others if name != site and "site" not in name]
+    personal = [name for name in checked if is_personal(others[name], rows["subject"], new)]
     covariates = _read_covariates(path, others.drop(columns=personal), site, marks, notes)
     if site := site if site in covariates else None:
         _check_site(path, covariates[site], new, notes)
@@ -179,7 +187,8 @@ def _find_site(
         return site if site in cells else None
     n_subjects = cells[subject].nunique() if subject else len(cells)
     counts = {c: cells[c].nunique() for c in cells if c != target and _SITE.fullmatch(str(c))}
-    # A hospital number that differs for each patient is no site.
+    # Neither a hospital number for each patient is a site, nor whether they were in hospital.
+    counts = {c: n for c, n in counts.items() if not {*cells[c].str.lower()} & {"yes", "true"}}
     sites = [str(c) for c, count in counts.items() if c == "site" or 2 * count <= n_subjects]
     return max(sites, key=lambda c: (counts[c] > 1, c == "site"), default=None)
 
@@ -289,7 +298,7 @@ def _read_covariates(
     frame: dict[Any, Any] = {}
     for name in cells:
         known = [cell for cell in cells[name] if not is_missing(cell)]
-        n_numbers = 0 if name == site else sum(bool(marks_of(cell)) for cell in known)
+        n_numbers = 0 if name in (site, "site") else sum(bool(marks_of(cell)) for cell in known)
         if n_numbers and n_numbers == sum(not lacks_number(cell) for cell in known):
             frame[name] = read_numbers(path, str(name), cells[name].tolist(), cells.index, marks)
         elif known:
