@@ -1,4 +1,4 @@
-"""False-positive rates of the tests and coverage of the intervals, on simulated cohorts.
+"""False-positive rates of the tests, on simulated cohorts.
 
 Run ``python examples/benchmarks/validity.py [PART ...]``; without a part, all are run.
 """
@@ -292,32 +292,6 @@ def covariates():
     rates(1000, simulate)
 
 
-def coverage(n_cohorts=1000):
-    """Compare each interval with what the model fitted on the cohort does on 10,000 new rows."""
-    scenarios = {
-        "no effect": {},
-        "d = 1": {"effect": 1},
-        "d = 2": {"effect": 2},
-        "d = 3.5": {"effect": 3.5},
-        "d = 1, 3 rows": {"effect": 1, "rows": 3},
-    }
-    covered = defaultdict(lambda: defaultdict(list))
-    for name, scenario in scenarios.items():
-        rng = np.random.default_rng(11)
-        X_new, y_new, _ = cohort(rng, 5000, effect=scenario.get("effect", 0))
-        for _ in range(n_cohorts):
-            X, y, groups = cohort(rng, **scenario)
-            result = permutation_test(NearestMean(), X, y, groups=groups, n_permutations=0)
-            proba = NearestMean().fit(X, y).predict_proba(X_new)
-            truth = diagnostic_report(y_new, proba=proba, confidence=None)
-            for measure, (lower, upper) in result.report().intervals.items():
-                if not np.isnan(lower):
-                    covered[measure][name].append(lower <= truth[measure] <= upper)
-    print("| measure |", " | ".join(scenarios), "|")
-    for measure, columns in covered.items():
-        print(f"| {measure} |", " | ".join(f"{np.mean(columns[s]):.1%}" for s in scenarios), "|")
-
-
 def operating_point():
     rng = np.random.default_rng(13)
     recalibrated = PriorShiftCalibrator(TemporalGPC(), target_prior=0.05, cv=5)
@@ -346,7 +320,6 @@ if __name__ == "__main__":
         stopping,
         prevalence,
         covariates,
-        coverage,
         operating_point,
     ]
     parts = {part.__name__: part for part in parts}

@@ -35,32 +35,12 @@ def diagnostic_intervals(
     """Return the lower and upper limit of every measure, along the first axis.
 
     The limits of a measure that is undefined mean nothing.
+
+    They come from a Bayesian bootstrap, in which all rows of a subject share one weight. As in
+    Jeffreys' interval, each class also gets half an imaginary subject who is called right and half
+    a one who is called wrong, so that a rate's interval does not collapse at 0% and 100%.
     """
-    limits = _bootstrap(truth, calls, proba, subjects, prior, confidence, inflation)
-    # A high AUC pays far more for an imaginary miss than a rate does, so it is spared them where
-    # it has a standard error. Its log odds are then close to normal.
     areas = weighted_measures(truth, calls, proba, leave_out_weights(subjects), prior)["auc"]
-    if np.ptp(areas) > 0:
-        errors = np.subtract(jackknife_limits(areas, inflation, confidence), areas[0])
-        limits["auc"] = expit(logit(areas[0]) + errors / (areas[0] * (1 - areas[0])))
-    return limits
-
-
-def _bootstrap(
-    truth: Indices,
-    calls: Indices,
-    proba: Floats | None,
-    subjects: Indices,
-    prior: Floats,
-    confidence: float,
-    inflation: float,
-) -> dict[str, Floats]:
-    """Return the limits from a Bayesian bootstrap.
-
-    All rows of a subject share one gamma-distributed weight. Each class also gets half an
-    imaginary subject who is called right and half a one who is called wrong, which as in
-    Jeffreys' interval keeps a rate's from collapsing at 0% and 100%.
-    """
     n_classes = len(prior)
     subjects = np.unique(subjects, return_inverse=True)[1]
     n_subjects = subjects.max() + 1
@@ -86,7 +66,13 @@ def _bootstrap(
         plain.append(weighted_measures(truth, calls, proba, weights, prior))
     # Near 100% an imaginary miss outweighs the real ones, so it may widen but never move a limit.
     both = {name: [_limits(each, name, confidence) for each in (draws, plain)] for name in draws[0]}
-    return {name: np.sort(np.concatenate(each), axis=0)[[0, -1]] for name, each in both.items()}
+    limits = {name: np.sort(np.concatenate(each), axis=0)[[0, -1]] for name, each in both.items()}
+    # A high AUC pays far more for an imaginary miss than a rate does, so it is spared them where
+    # it has a standard error. Its log odds are then close to normal.
+    if np.ptp(areas) > 0:
+        errors = np.subtract(jackknife_limits(areas, inflation, confidence), areas[0])
+        limits["auc"] = expit(logit(areas[0]) + errors / (areas[0] * (1 - areas[0])))
+    return limits
 
 
 def _limits(draws: list[dict[str, Floats]], name: str, confidence: float) -> Floats:

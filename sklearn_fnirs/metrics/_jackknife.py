@@ -21,7 +21,7 @@ def _error_and_freedom(values: Floats, inflation: float) -> tuple[float, float]:
     # An error that rests on a few subjects, such as those of a rare class, is itself less sure.
     # This is Satterthwaite's rule, scaled so that normal deviations lose nothing.
     shares = divide(squares, squares.sum(), 1 / len(squares))
-    return np.sqrt(inflation * n_free * squares.mean()), min(n_free, 3 / (shares @ shares))
+    return np.sqrt(inflation * n_free * squares.mean()), min(n_free, 3 / float(shares @ shares))
 
 
 def jackknife_limits(values: Floats, inflation: float, confidence: float) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """The report on predicted scores."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from sklearn_fnirs.metrics._scores import score_measures
 _TINY = 1e-12  # keeps a perfect prediction finite on the scales below
 # Each measure's way to a scale on which its error is close to normal, and the way back.
 _LOG = (lambda value: np.log(np.maximum(value, np.finfo(float).tiny)), np.exp)
-_SCALES = {
+_SCALES: dict[str, tuple[Any, Any]] = {
     "mae": _LOG,
     "rmse": _LOG,
     "r2": (lambda r2: -np.log(np.maximum(1 - r2, _TINY)), lambda z: -np.expm1(-z)),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import clone, get_config
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
@@ -79,7 +80,10 @@ def out_of_fold(
     names = get_routing_for_object(estimator).consumes("predict_proba", params) if routed else ()
     rows, proba = [np.zeros(0, np.intp)], [np.zeros((0, len(np.unique(y))))]
     for train, test in splits:
-        fitted = clone(estimator).fit(take_rows(X, train, len(y)), y[train], **part(params, train))
+        trained, tested = (take_rows(X, each, len(y)) for each in (train, test))
+        if get_tags(estimator).input_tags.pairwise:
+            trained, tested = trained[:, train], tested[:, train]
+        fitted = clone(estimator).fit(trained, y[train], **part(params, train))
         rows.append(test)
-        proba.append(fitted.predict_proba(take_rows(X, test, len(y)), **part(names, test)))
+        proba.append(fitted.predict_proba(tested, **part(names, test)))
     return np.concatenate(rows), np.concatenate(proba)

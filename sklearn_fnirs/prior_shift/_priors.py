@@ -84,7 +84,7 @@ def exact_prior(fitted: Any, y: NDArray[Any], weights: Floats) -> Floats | None:
     for name in ("target_prior_", "class_prior_", "priors_"):
         if hasattr(final, name):
             return np.asarray(getattr(final, name), dtype=np.float64)
-    if type(final) is not LogisticRegression:
+    if not isinstance(final, LogisticRegression):
         return None
     if not final.fit_intercept or final.solver == "liblinear":  # which penalises the intercept
         return None

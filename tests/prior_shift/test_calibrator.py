@@ -158,6 +158,13 @@ def test_measures_the_priors_of_three_classes(cv):
     assert model.temperature_ == pytest.approx(1, abs=0.1 if cv else 0)
 
 
+def test_inner_folds_cut_a_matrix_of_distances_both_ways():
+    distances = np.linalg.norm(X[:, None] - X, axis=2)
+    model = PriorShiftCalibrator(KNeighborsClassifier(metric="precomputed")).fit(distances, y)
+    expected = PriorShiftCalibrator(KNeighborsClassifier()).fit(X, y).predict_proba(X)
+    assert_allclose(model.predict_proba(distances), expected)
+
+
 def test_smote_does_not_lower_the_risks():
     rng = np.random.default_rng(0)
     labels = (np.arange(3200) % 5 == 0).astype(int)
