@@ -15,6 +15,7 @@ from sklearn_fnirs.io._guards import (
 )
 from sklearn_fnirs.io._recording import UNSTATED, listing
 from sklearn_fnirs.io._study import Study
+from sklearn_fnirs.io._tables.identity import find_names
 from sklearn_fnirs.io._tables.people import People, Request
 from sklearn_fnirs.preprocessing._time import observed_mean
 
@@ -59,7 +60,13 @@ def finish(study: Study, people: People, request: Request) -> Study:
     for name, record in study.quality["subjects"].items():
         empty = np.isnan(study.X[study.groups == name]).all(axis=(0, 2))
         record["bad_channels"] = np.array(study.ch_names)[empty].tolist()
+    left_out = {reason: names for reason, names in people.left_out.items() if names}
+    notes += [
+        f"Left out ({reason}): {listing(sorted(names - find_names(names)), 40)}."
+        for reason, names in left_out.items()
+    ]
     study.quality.update(
+        left_out={reason: len(names) for reason, names in left_out.items()},
         notes=list(dict.fromkeys(notes)),
         cautions=cautions,
         subjects_named=people.named,

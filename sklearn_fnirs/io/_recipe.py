@@ -133,6 +133,12 @@ class Recipe:
         options, signal = self.preprocessing, self.acquisition.get("signal")
         if self.source != "recordings":
             yield f"The data were supplied as {SOURCES[self.source]}."
+        if options.session:
+            yield f"The data came from the visit {' and the visit '.join(options.session)}."
+        if options.change:
+            yield "Each subject's data at the visit {} were subtracted from those at {}.".format(
+                *options.change
+            )
         if options.exclude_channels:
             yield f"These channels were left out: {listing(options.exclude_channels, 100)}."
         if options.min_coupling:

@@ -60,8 +60,10 @@ class Study:
         ``cautions`` (sentences that belong beside any result);
         ``subjects_named`` (False if ``groups`` only numbers the rows);
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
-        ``subjects`` (``{subject: {"sfreq", "bad_channels", "blocks"}}``, each block a dict of
-        ``condition``, ``onset``, ``duration`` and ``rejected``, which is a reason or None).
+        ``left_out`` (``{reason: number of subjects}``); ``subjects`` (for each, ``sfreq``,
+        ``bad_channels``, ``blocks`` and, from recordings, ``motion``, ``noise``, ``coupling`` and
+        at rest ``seconds``). A block is a dict of ``condition``, ``onset``, ``duration`` and
+        ``rejected``, which is a reason or None.
     """
 
     X: Floats

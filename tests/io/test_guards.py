@@ -185,7 +185,9 @@ def test_change_is_the_second_visit_less_the_first(load):
     assert_allclose(study.X.ravel(), (noise()[1:10:2] - noise()[:10:2]).ravel(), atol=1e-5)
     assert (codes(study), study.y.tolist()) == (IDS[:5], LABELS[:5])
     assert list(study.quality["subjects"]) == study.groups.tolist()
-    assert any("left out" in note and "s5" in note for note in study.quality["notes"])
+    assert any("Left out" in note and "s5" in note for note in study.quality["notes"])
+    assert study.quality["left_out"] == {"lacks a visit": 1}
+    assert any("visit pre were subtracted" in text for text in study.recipe["description"])
 
 
 def test_visits_are_pooled_when_both_are_named(load):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_fnirs.io._formats.sidecars import entities, find_sidecars
 from sklearn_fnirs.io._recording import listing
-from sklearn_fnirs.io._tables.identity import code_key, find_names
+from sklearn_fnirs.io._tables.identity import code_key
 from sklearn_fnirs.io._tables.numbers import is_missing, marks_of
 from sklearn_fnirs.io._tables.participants import Roster, make_roster
 from sklearn_fnirs.io._tables.people import FROM_EVENTS, People, Request, read_people
@@ -28,7 +28,7 @@ def read_bids(root: Path, request: Request) -> tuple[Roster, People]:
     notes: list[str] = []
     runs = _choose_task(_list_runs(root), request.options.preset == "rest", notes)
     path, options = root / "participants.tsv", request.options
-    listed = _read_participants(path, runs, request, notes)
+    listed = _read_participants(path, runs, request)
     # One row for each run, in the order of the participants.
     runs = listed[[_ID]].merge(runs, on=_ID)
     runs.index = pd.Index([run.name for run in runs["path"]], name="recording")
@@ -37,6 +37,7 @@ def read_bids(root: Path, request: Request) -> tuple[Roster, People]:
         cells = cells.assign(**_session_columns(root, runs) | {"session": runs["session"]})
     people = read_people(path, cells, request)
     people.notes.extend(notes)
+    people.left_out["no fNIRS recording"] = set(listed[_ID]) - set(runs[_ID])
     if (
         not (request.label or request.score or request.recipe)
         and people.rows["label"].nunique() == 1
@@ -87,10 +88,8 @@ def _kinds(runs: pd.DataFrame, people: People, request: Request) -> "pd.Series[s
     return runs[names].agg("/".join, axis=1) if names else pd.Series("", runs.index)
 
 
-def _read_participants(
-    path: Path, runs: pd.DataFrame, request: Request, notes: list[str]
-) -> pd.DataFrame:
-    """Return the rows of participants.tsv that have recordings, with codes spelled out."""
+def _read_participants(path: Path, runs: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """Return the rows of participants.tsv, with codes spelled out."""
     recorded = runs[_ID].unique()
     if not path.exists():
         return pd.DataFrame({_ID: recorded})
@@ -103,12 +102,7 @@ def _read_participants(
     cells[_ID] = [name if name in recorded else folders.get(code_key(name), name) for name in ids]
     if unlisted := sorted(set(recorded) - set(cells[_ID])):
         raise ValueError(f"{path} has no row for {listing(unlisted)}. Add the missing rows.")
-    if absent := set(cells[_ID]) - set(recorded):
-        notes.append(
-            f"{len(absent)} subjects of participants.tsv have no fNIRS recording to use, and were "
-            f"left out: {listing(sorted(absent - find_names(absent)))}."
-        )
-    cells = cells[cells[_ID].isin(recorded)].drop_duplicates()
+    cells = cells.drop_duplicates()
     if len(twice := cells.loc[cells[_ID].duplicated(), _ID]):
         raise ValueError(
             f"{path} has several rows for {listing(twice.unique())}. Keep one, and put what "

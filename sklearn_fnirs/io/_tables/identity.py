@@ -78,7 +78,14 @@ def find_names(texts: Collection[str], vocabulary: Iterable[str] = ()) -> set[st
         in_a_script_without_case = any(word.lower() == word.upper() for word in rare)
         return not numbered and (with_initial or in_a_script_without_case)
 
-    return {text for text in texts if _EMAIL.search(text) or is_name(text)}
+    # One odd word can be a code, but several that hardly anybody shares are surnames.
+    surnames = {
+        text
+        for text, own in words.items()
+        if any(len(word) > 2 and word.istitle() and counts[word] <= 2 for word in own)
+    }
+    found = {text for text in texts if _EMAIL.search(text) or is_name(text)}
+    return found | surnames if len({tuple(words[text]) for text in surnames}) >= _FEW else found
 
 
 def identify(path: Path, ids: "pd.Series[str]", vocabulary: Iterable[str]) -> dict[str, str]:

@@ -78,6 +78,7 @@ class People:
     named: bool  # False if the subjects are only the rows' numbers
     notes: list[str] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
+    left_out: dict[str, set[str]] = field(default_factory=dict)  # subjects, by reason
 
     def take(self, places: Any) -> "People":
         """Return the rows at these positions."""
@@ -115,8 +116,9 @@ def read_people(
         and (chosen or rows.groupby("subject")["visit"].nunique().max() > 1)
     ):
         _require_filled(path, cells[visit])
+    listed = set(rows["subject"])
     rows = choose_visits(path, rows, visit, request.options, request.recipe is not None, notes)
-    cells = cells.loc[rows.index]
+    cells, visited = cells.loc[rows.index], set(rows["subject"])
     marks = proven_marks(cells.to_numpy().ravel())
     if target in cells and request.score:
         scores = read_numbers(path, str(target), cells[target].tolist(), cells.index, marks)
@@ -135,7 +137,8 @@ def read_people(
     covariates = _read_covariates(path, others.drop(columns=personal), site, marks, notes)
     if site := site if site in covariates else None:
         _check_site(path, covariates[site], new, notes)
-    return People(rows, covariates, target, site, subject is not None, notes, personal)
+    left_out = {"lacks a visit": listed - visited, "no score": visited - set(rows["subject"])}
+    return People(rows, covariates, target, site, subject is not None, notes, personal, left_out)
 
 
 def has_role(key: str, request: Request) -> bool:
@@ -268,10 +271,6 @@ def _with_scores(
         return rows
     if scores.nunique() < 2:
         raise ValueError(f"{path}: the column {request.score!r} needs different numbers.")
-    if len(unscored := rows.loc[scores.isna(), "subject"].unique()):
-        notes.append(
-            f"{len(unscored)} subjects lack a score, and were left out: {listing(unscored)}."
-        )
     return rows[scores.notna()]
 
 

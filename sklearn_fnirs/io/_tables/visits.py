@@ -59,6 +59,4 @@ def choose_visits(
         notes.append(f"Each subject's visit {asked[0]!r} was subtracted from {asked[1]!r}.")
     else:
         notes.append(f"Visits used{', pooled' * (len(asked) > 1)}: {listing(asked)}.")
-    if left := sorted(set(rows["subject"]) - set(rows.loc[used, "subject"])):
-        notes.append(f"{len(left)} subjects lack a visit, and were left out: {listing(left)}.")
     return rows.assign(visit=visits if options.change else "")[used]

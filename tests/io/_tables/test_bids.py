@@ -81,7 +81,7 @@ def test_nobody_is_dropped_silently(files, root):
     files.text("participants.tsv", [["participant_id"], ["sub-01"], ["sub-02"], ["sub-03"]])
     study = load_study(root)
     assert set(study.groups) == {"sub-01", "sub-02"}
-    assert any(note.endswith("left out: sub-03.") for note in study.quality["notes"])
+    assert "Left out (no fNIRS recording): sub-03." in study.quality["notes"]
 
 
 def test_acquisitions_are_not_averaged(files):

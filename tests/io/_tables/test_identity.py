@@ -44,5 +44,12 @@ def test_codes_are_no_names(scheme, n_subjects):
     assert not find_names(codes, ["Leeds", "depressed"])
 
 
+def test_several_surnames_are_found_and_sites_are_none():
+    surnames = {"Meier", "Okafor", "Tanaka 03", "Rossi04"}
+    assert find_names({*surnames, *CODES}) == surnames
+    towns = ("Leeds", "York", "Bath", "Hull", "Derby")
+    assert not find_names({f"{town}{number}" for town in towns for number in range(3)})
+
+
 def test_a_name_that_all_ids_share_is_found():
     assert len(find_names({f"Ann Meier {number}" for number in range(9)})) == 9
