@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sklearn_fnirs.feature_selection import AnovaTimeSelector
-    from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+    from sklearn_fnirs.gaussian_process import (
+        OptodeMultiKernelGPC,
+        OptodeMultiKernelGPR,
+        TemporalGPC,
+    )
     from sklearn_fnirs.prior_shift import PriorShiftCalibrator
     from sklearn_fnirs.pursuit import ProjectionPursuitClassifier
 
@@ -13,6 +17,7 @@ __version__ = "0.1.0.dev0"
 __all__ = [
     "AnovaTimeSelector",
     "OptodeMultiKernelGPC",
+    "OptodeMultiKernelGPR",
     "PriorShiftCalibrator",
     "ProjectionPursuitClassifier",
     "TemporalGPC",
@@ -22,6 +27,7 @@ __all__ = [
 _HOMES = {
     "AnovaTimeSelector": "feature_selection",
     "OptodeMultiKernelGPC": "gaussian_process",
+    "OptodeMultiKernelGPR": "gaussian_process",
     "PriorShiftCalibrator": "prior_shift",
     "ProjectionPursuitClassifier": "pursuit",
     "TemporalGPC": "gaussian_process",

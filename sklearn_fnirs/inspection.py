@@ -20,7 +20,7 @@ from sklearn_fnirs._utils.validation import (
     positive_index,
     unwrap_epochs,
 )
-from sklearn_fnirs.gaussian_process._base import BaseGPC
+from sklearn_fnirs.gaussian_process._classifier import BaseGPC
 from sklearn_fnirs.metrics._measures import divide
 from sklearn_fnirs.preprocessing import EpochCropper
 from sklearn_fnirs.preprocessing._time import observed_mean

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sklearn_fnirs._core.classes import class_totals, normalise
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+from sklearn_fnirs._core.model.classes import class_totals, normalise
+from sklearn_fnirs._core.runtime import Floats, Indices, entry_point
 
 # The lower bound keeps the estimator's ranking when the inner folds show no signal.
 _FLATTEST, _SHARPEST = 0.01, 10.0
@@ -15,7 +15,7 @@ _ODDS_AGAINST_SKILL, _DEPENDENCE = 3.0, 2.0
 _LOG_FLOOR = math.log(1e-15)  # one certain mistake must not decide the temperature
 
 
-@compiled
+@entry_point
 def deal_folds(codes: Indices, subjects: Indices, n_classes: int, n_folds: int) -> Indices:
     """Return each sample's fold: subjects stay whole and classes are spread evenly.
 
@@ -47,7 +47,7 @@ def deal_folds(codes: Indices, subjects: Indices, n_classes: int, n_folds: int) 
     return folds
 
 
-@compiled
+@entry_point
 def shift_prior(log_proba: Floats, train_prior: Floats, sharpness: float, target: Floats) -> Floats:
     """Return log probabilities proportional to ``target * (proba / train_prior) ** sharpness``."""
     out = np.empty(log_proba.shape)
@@ -60,7 +60,7 @@ def shift_prior(log_proba: Floats, train_prior: Floats, sharpness: float, target
     return out
 
 
-@compiled
+@entry_point
 def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Floats) -> float:
     """Return the inverse temperature of least log-loss, with the rows weighted to ``prior``.
 
@@ -99,7 +99,7 @@ def fit_sharpness(log_proba: Floats, codes: Indices, weights: Floats, prior: Flo
             )
             gain += weight * (sharpness * evidence[i, codes[i]] - math.log(mass))
             curvature += weight * (second / mass - (first / mass) ** 2)
-        if not curvature > 1e-20:  # the estimator says the same of every class
+        if not curvature > 1e-20:  # the estimator loadings the same of every class
             return sharpness
         if slope > 0:
             high = sharpness

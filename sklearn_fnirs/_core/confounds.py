@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_fnirs._core.linalg import add_scaled, clear, dot, invert
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled, entry_point
 
 # The regressors are standardised, so less variance than this is a constant or a repeated one.
 _RIDGE = 1e-12
@@ -66,7 +66,7 @@ def _lacks_other_rows(X: Floats, rows: Indices) -> Flags:
     return differs
 
 
-@compiled
+@entry_point
 def fit_effects(X: Floats, rows: Indices, confounds: Confounds) -> Effects:
     """Regress each column of ``X[rows]`` on the confounds of the rows that it has."""
     mean, scale = _mean_and_scale(confounds.regressors, rows)
@@ -74,7 +74,7 @@ def fit_effects(X: Floats, rows: Indices, confounds: Confounds) -> Effects:
     width, d = len(mean), X.shape[1]
     slopes, seen, centred = np.zeros((width, d)), rows.copy(), np.empty((width, len(rows)))
     normal, whitening = np.empty((width, width)), np.empty((width, width))
-    whitened, say = np.empty((width, len(rows))), np.empty((width, len(rows)))
+    whitened, loading = np.empty((width, len(rows))), np.empty((width, len(rows)))
     start = 0
     for stop in range(1, d + 1 if width else 0):
         if stop < d and not differs[stop - 1]:
@@ -96,25 +96,25 @@ def fit_effects(X: Floats, rows: Indices, confounds: Confounds) -> Effects:
         # Two triangular products keep the digits that one with the inverse would lose.
         invert(normal, whitening)
         clear(whitened)
-        clear(say)
+        clear(loading)
         for k in range(width):
             for other in range(k + 1):
                 add_scaled(whitened[k], whitening[k, other], centred[other, :n])
             for other in range(k + 1):
-                add_scaled(say[other], whitening[k, other], whitened[k, :n])
+                add_scaled(loading[other], whitening[k, other], whitened[k, :n])
         # Less an observed value, so that a constant column is exactly zero and gets no slope.
         origin = X[seen[0], start:stop]
         for i in range(n):
             values = X[seen[i], start:stop]
             for k in range(width):
-                own, out = say[k, i], slopes[k, start:stop]
+                own, out = loading[k, i], slopes[k, start:stop]
                 for j in range(len(out)):
                     out[j] += own * (values[j] - origin[j])
         start = stop
     return Effects(mean, scale, slopes)
 
 
-@compiled
+@entry_point
 def remove_effects(X: Floats, confounds: Confounds, effects: Effects, out: Floats) -> None:
     """Set ``out`` to ``X`` less what the confounds predict."""
     design = _standardise(confounds, effects.mean, effects.scale)

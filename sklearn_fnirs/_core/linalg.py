@@ -7,7 +7,7 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core import cgutils
+from llvmlite import ir
 from numba.extending import get_cython_function_address, intrinsic
 
 from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled, compiled_in_place
@@ -27,10 +27,11 @@ _dgemm = _bind("blas", "dgemm", 13)
 _dsyrk = _bind("blas", "dsyrk", 10)
 _dlauum = _bind("lapack", "dlauum", 5)
 _dpotrf = _bind("lapack", "dpotrf", 5)
+_dsyevd = _bind("lapack", "dsyevd", 11)
 _dtrtri = _bind("lapack", "dtrtri", 6)
 
 # Fortran takes everything by reference, and its upper triangle is our lower one.
-_UPPER, _PLAIN, _TRANSPOSED = (np.array([ord(letter)], np.uint8) for letter in "UNT")
+_UPPER, _PLAIN, _TRANSPOSED, _VECTORS = (np.array([ord(letter)], np.uint8) for letter in "UNTV")
 _ZERO, _ONE = np.zeros(1), np.ones(1)
 # Each call into OpenBLAS takes a lock that all threads share. Tiny matrices are not worth it.
 _TINY = 8
@@ -41,7 +42,10 @@ _SMALL = 300  # below this size LAPACK's triangular inverse is slower than the l
 def _on_stack(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         integer = context.cast(builder, arguments[0], value, numba.int32)
-        return builder.bitcast(cgutils.alloca_once_value(builder, integer), cgutils.voidptr_t)
+        with builder.goto_entry_block():
+            slot = builder.alloca(ir.IntType(32))
+        builder.store(integer, slot)
+        return builder.bitcast(slot, context.get_value_type(numba.types.voidptr))
 
     return numba.types.voidptr(value), build
 
@@ -49,32 +53,39 @@ def _on_stack(_: Any, value: Any) -> Any:
 _reference: Any = _on_stack if JIT else lambda value: ctypes.byref(ctypes.c_int32(value))
 
 
-@compiled
+@compiled_in_place
 def dot(a: Floats, b: Floats) -> float:
     """Return the inner product; on short vectors a loop beats the call into BLAS."""
-    total = 0.0
+    result = 0.0
     for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+        result += a[i] * b[i]
+    return result
 
 
-@compiled
+@compiled_in_place
 def add_scaled(out: Floats, factor: float, values: Floats) -> None:
     """Add ``factor * values`` to the start of ``out``."""
     for i in range(len(values)):
         out[i] += factor * values[i]
 
 
-@compiled
-def combine(factors: Floats, rows: Floats) -> Floats:
-    """Return ``factors @ rows``."""
-    out = np.zeros(rows.shape[1])
-    for i in range(len(rows)):
-        add_scaled(out, factors[i], rows[i])
-    return out
+@compiled_in_place
+def total(values: Floats) -> float:
+    """Return a vector's sum."""
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
 
 
-@compiled
+@compiled_in_place
+def scale(array: Floats, factor: float) -> None:
+    """Multiply a contiguous array by a number."""
+    for i in range(array.size):
+        array.flat[i] *= factor
+
+
+@compiled_in_place
 def padded(n_entries: int, width: int) -> int:
     """Round a row of a triangle up to whole vectors; a loop's odd end costs more than the zeros."""
     return min((n_entries + 7) // 8 * 8, width)
@@ -90,19 +101,20 @@ def clear(array: Floats) -> None:
 @compiled_in_place
 def sum_of_squares(array: Floats) -> float:
     """Return the sum of a contiguous array's squares."""
-    total = 0.0
+    result = 0.0
     for i in range(array.size):
-        total += array.flat[i] ** 2
-    return total
+        result += array.flat[i] ** 2
+    return result
 
 
 @compiled_in_place
-def _copy(source: Floats, out: Floats) -> None:
+def copy(source: Floats, out: Floats) -> None:
+    """Copy a contiguous array to the start of another."""
     for i in range(source.size):
         out.flat[i] = source.flat[i]
 
 
-@compiled
+@compiled_in_place
 def _mirror(matrix: Floats) -> None:
     """Copy the lower triangle onto the upper one."""
     for i in range(len(matrix)):
@@ -187,14 +199,26 @@ def _factorise(matrix: Floats) -> None:
 
 
 @compiled_in_place
-def solve(matrix: Floats, vector: Floats) -> None:
-    """Overwrite ``vector`` with ``inv(matrix) @ vector``; the positive definite matrix is lost."""
-    _factorise(matrix)
-    for i in range(len(vector)):
-        vector[i] = (vector[i] - dot(matrix[i, :i], vector)) / matrix[i, i]
-    for i in range(len(vector) - 1, -1, -1):
-        vector[i] /= matrix[i, i]
-        add_scaled(vector, -vector[i], matrix[i, :i])
+def solve(system: Floats, size: Integer) -> None:
+    """Solve small linear equations in place, by elimination with partial pivoting.
+
+    The first ``size`` rows hold the matrix and, to its right, the sides that become the solutions.
+    """
+    for k in range(size):
+        pivot = k
+        for i in range(k + 1, size):
+            if abs(system[i, k]) > abs(system[pivot, k]):
+                pivot = i
+        factor = 1 / system[pivot, k]
+        for j in range(np.uintp(k), np.uintp(system.shape[1])):
+            value = system[pivot, j]
+            system[pivot, j] = system[k, j]
+            system[k, j] = factor * value
+        for i in range(k + 1, size):
+            add_scaled(system[i, k + 1 :], -system[i, k], system[k, k + 1 :])
+    for k in range(size - 1, 0, -1):
+        for i in range(k):
+            add_scaled(system[i, size:], -system[i, k], system[k, size:])
 
 
 @compiled_in_place
@@ -231,7 +255,7 @@ def invert(matrix: Floats, inverse_factor: Floats) -> None:
     if len(matrix) < _SMALL:
         _invert_small_factor(matrix, inverse_factor)
     else:
-        _copy(matrix, inverse_factor)
+        copy(matrix, inverse_factor)
         _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, inverse_factor.ctypes, n, info)
     if len(matrix) <= _TINY:
         clear(matrix)
@@ -239,6 +263,31 @@ def invert(matrix: Floats, inverse_factor: Floats) -> None:
             for i in range(k + 1):
                 add_scaled(matrix[i], inverse_factor[k, i], inverse_factor[k, : i + 1])
     else:
-        _copy(inverse_factor, matrix)
+        copy(inverse_factor, matrix)
         _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
     _mirror(matrix)
+
+
+@compiled
+def eigen_decompose(matrix: Floats) -> Floats:
+    """Return a symmetric matrix's eigenvalues, given its lower triangle.
+
+    Its rows become the eigenvectors.
+    """
+    n = len(matrix)
+    values, work, indices = np.empty(n), np.empty(1 + 6 * n + 2 * n * n), np.empty(3 + 5 * n)
+    _dsyevd(
+        _VECTORS.ctypes, _UPPER.ctypes, _reference(n), matrix.ctypes, _reference(n), values.ctypes,
+        work.ctypes, _reference(len(work)), indices.ctypes, _reference(len(indices)), _reference(0),
+    )  # fmt: skip
+    return values
+
+
+@compiled
+def transposed(matrix: Floats) -> Floats:
+    """Return a contiguous copy of the transpose."""
+    out = np.empty((matrix.shape[1], len(matrix)))
+    for i in range(len(matrix)):
+        for j in range(len(out)):
+            out[j, i] = matrix[i, j]
+    return out

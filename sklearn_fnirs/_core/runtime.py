@@ -1,15 +1,18 @@
-"""How the core is compiled and called."""
+"""How the core is compiled and called. Whatever depends on Numba's inner workings is here."""
 
+import signal
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import typeof_impl
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -28,21 +31,82 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
-_SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
-_CHECKSUM = zlib.crc32(b"".join(source for source in _SOURCES if b"@compiled" in source))
 
 
-def compiled(function: Function, **options: Any) -> Function:
-    """Compile ``function`` on first use and keep the result on disk."""
-    if not JIT:
-        return function
-    # Numba notices edits to a function's own file only, not to those it calls. It names the
-    # cache after the function, so a checksum in the name ties it to the whole core.
-    function.__qualname__ += f"_{_CHECKSUM:08x}"
+@cache
+def _checksum() -> int:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in sources))
+
+
+class _Compiled:
+    """A function that compiled code calls as it is, and that Python calls safe from Ctrl-C."""
+
+    def __init__(self, function: Any, entry_point: bool, **options: Any) -> None:
+        update_wrapper(self, function)
+        self.py_func, self.targetoptions = function, options  # Numba's inliner reads these two
+        self.entry_point, self.called = entry_point, False
+
+    @cached_property
+    def for_python(self) -> Any:
+        # Numba notices edits to a function's own file only, not to those it calls. It names the
+        # cache after the function, so a checksum in the name ties it to the whole core.
+        function = FunctionType(self.py_func.__code__, self.py_func.__globals__)
+        function.__qualname__ += f"_{_checksum():08x}"
+        try:
+            return numba.njit(cache=True, **_OPTIONS)(function)
+        except RuntimeError:  # no folder is writable
+            return numba.njit(**_OPTIONS)(function)
+
+    @cached_property
+    def for_numba(self) -> Any:
+        if self.entry_point:
+            return self.for_python
+        # Unpacking Python's arguments would take longer to compile than most functions do.
+        return numba.njit(no_cpython_wrapper=True, **_OPTIONS, **self.targetoptions)(self.py_func)
+
+    def __call__(self, *arguments: Any) -> Any:
+        if "inline" in self.targetoptions:
+            return self.py_func(*arguments)
+        if not self.called:  # the long wait of a first run must stay open to Ctrl-C
+            self.for_python.compile(tuple(map(numba.typeof, arguments)))
+            self.called = True
+        return _with_interrupt_postponed(self.for_python, arguments)
+
+
+@typeof_impl.register(_Compiled)
+def _type_of_compiled(value: _Compiled, _: Any) -> Any:
+    return numba.typeof(value.for_numba)
+
+
+def _with_interrupt_postponed(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """Numba runs Python code to wrap a result, and crashes if Ctrl-C raises in the middle of it."""
+    if threading.current_thread() is not threading.main_thread():
+        return function(*arguments)
+    handler, received = signal.getsignal(signal.SIGINT), []
+    if not callable(handler):
+        return function(*arguments)
+    signal.signal(signal.SIGINT, lambda *details: received.append(details))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+        return function(*arguments)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            handler(*received[0])
+
+
+def _wrap(function: Function, entry_point: bool, **options: Any) -> Function:
+    return cast(Function, _Compiled(function, entry_point, **options)) if JIT else function
+
+
+def entry_point(function: Function) -> Function:
+    """Compile, on first use and for keeps, a function that Python and compiled code call."""
+    return _wrap(function, True)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that mostly other compiled code calls."""
+    return _wrap(function, False)
 
 
 def compiled_in_place(function: Function) -> Function:
@@ -50,16 +114,16 @@ def compiled_in_place(function: Function) -> Function:
 
     On small problems the counting is a noticeable part of a fit.
     """
-    return compiled(function, _nrt=False)
+    return _wrap(function, False, _nrt=False)
 
 
-def compiled_inline(function: Function) -> Function:
-    """Compile a function as part of its callers.
+def driver(function: Function) -> Function:
+    """Mark a function that only calls others: Python runs it as it is, and Numba inlines it.
 
-    Numba optimises a function again with all that it calls, so each level above the solver would
-    add seconds to the first run.
+    Numba optimises a function again with all that it calls, so each compiled level above the
+    solver would add seconds to the first run.
     """
-    return compiled(function, inline="always")
+    return _wrap(function, False, inline="always")
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -74,30 +138,22 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-_LARGE_MATRIX = 500
-_lock = threading.Lock()
-_limit = ExitStack()
-_n_inside = 0
+_LARGE_MATRIX = 500  # from this size on, a factorisation gains from threads
+_limiting = threading.Lock()
 
 
 @contextmanager
 def one_blas_thread(matrix_size: int = 0) -> Iterator[None]:
     """Hold BLAS to one thread, unless the matrices are large enough to gain from more.
 
-    The limit is process-wide, so the first thread in sets it and the last one out lifts it.
+    The limit is process-wide, and only the thread that set it can lift it. So one caller at a
+    time sets it, and the others work under that one's.
     """
-    global _n_inside
-    if matrix_size >= _LARGE_MATRIX:
+    if matrix_size >= _LARGE_MATRIX or not _limiting.acquire(blocking=False):
         yield
         return
-    with _lock:
-        if _n_inside == 0:
-            _limit.enter_context(_blas().limit(limits=1))
-        _n_inside += 1
     try:
-        yield
+        with _blas().limit(limits=1):
+            yield
     finally:
-        with _lock:
-            _n_inside -= 1
-            if _n_inside == 0:
-                _limit.close()
+        _limiting.release()

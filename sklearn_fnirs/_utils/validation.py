@@ -155,6 +155,22 @@ def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
     return classes, codes
 
 
+def check_scores(y: Any, n_samples: int) -> Floats:
+    """Return one finite number per sample."""
+    if y is None:
+        raise ValueError("This step requires y to be passed, but the target y is None.")
+    try:
+        scores = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            "A regressor needs a number for each sample in y. Leave out samples without a score, "
+            f"or use a classifier for labels. ({error})"
+        ) from None
+    if len(scores) != n_samples:
+        raise ValueError(f"X has {n_samples} samples but y has {len(scores)}. Give one score each.")
+    return column_or_1d(scores, warn=True).copy()
+
+
 def encode_names(what: str, values: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
     """Return the sorted distinct subjects, sites or labels, and each sample's index into them."""
     values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)

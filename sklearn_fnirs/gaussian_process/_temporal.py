@@ -1,27 +1,42 @@
 """The classifier with one weight for a whole time course."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._utils.validation import EpochShape, Floats, Indices
-from sklearn_fnirs.gaussian_process._bands import band_columns, from_bands, to_bands
-from sklearn_fnirs.gaussian_process._base import BaseGPC, fixed_weights
+from sklearn_fnirs.gaussian_process._attribution import block_variances, shares_of
+from sklearn_fnirs.gaussian_process._base import fixed_weights
+from sklearn_fnirs.gaussian_process._classifier import BaseGPC
+from sklearn_fnirs.gaussian_process.terms import FAMILIES
+from sklearn_fnirs.gaussian_process.terms.bands import band_family
+from sklearn_fnirs.gaussian_process.terms.family import Family
+
+_ON_WHOLE_SAMPLE = {
+    "linear": replace(FAMILIES["linear"], whole_sample=True),
+    "rbf": replace(FAMILIES["rbf"], whole_sample=True),
+    "response": replace(FAMILIES["response"], weight_per_block=False),
+}
 
 
 class TemporalGPC(BaseGPC):
     """Gaussian process classifier on a time course, tuned by its evidence.
 
-    The kernel is ``weight * <x, x'> + bias``, the likelihood is the probit, and inference is
-    expectation propagation. Everything in a sample counts as one signal with one weight and one
-    scale; for several channels see :class:`OptodeMultiKernelGPC`.
+    The linear kernel is ``weight * <x, x'> + bias``, the likelihood is the probit, and inference
+    is expectation propagation. In it, everything in a sample counts as one signal with one weight
+    and one scale; for several channels see :class:`OptodeMultiKernelGPC`.
 
     Parameters
     ----------
-    kernel : {"linear", "linear+rbf"}, default="linear"
-        ``"linear+rbf"`` adds a smooth non-linear term whose weight the evidence sets.
+    kernel : str, default="linear"
+        ``"auto"`` predicts best: it looks at the signal in several ways, and lets the data weigh
+        them. ``"linear"`` is the model of Hahn et al., and has ``coef_``. ``"connectivity"`` is
+        for resting recordings. Terms join with ``+``, as in ``"linear+rbf"`` or
+        ``"linear+amplitude"``; the manual lists them all.
     weight : float or array-like, default=1.0
         The kernel's weight (one per band, if there are bands). Used with ``optimize=False``.
     bias : float, default=1.0
@@ -34,12 +49,12 @@ class TemporalGPC(BaseGPC):
     standardize : bool, default=True
         Centre on the training mean and scale by one factor, so that units do not matter.
     robust : {"auto", True, False}, default="auto"
-        Treat a sample of unusually large amplitude as noisy rather than as strong evidence.
-        ``"auto"`` does so unless ``optimize``, ``hyperprior`` or ``standardize`` is switched off.
+        Count a channel far outside its training range, or of mere rounding errors, as missing, and
+        let a sample's noise grow with its amplitude. ``"auto"`` does so unless ``optimize``,
+        ``hyperprior`` or ``standardize`` is switched off.
     calibrate : {"auto", True, False}, default="auto"
-        Correct the confidence by leave-one-out predictions, which need no refit, and keep
-        probabilities from claiming more than the training set can show. ``"auto"`` is as for
-        ``robust``.
+        Fit the confidence, and the terms' shares, to leave-one-out predictions, which need no
+        refit. ``"auto"`` is as for ``robust``.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the sample weights, class by class.
     frequency_bands : list of (low, high), optional
@@ -63,9 +78,9 @@ class TemporalGPC(BaseGPC):
     n_features_in_ : int
         The number of values in a sample.
     n_iter_ : int
-        The number of factorisations.
+        The number of factorisations of the slowest Gaussian process.
     log_marginal_likelihood_value_ : float
-        The log evidence, summed over the pairs of classes.
+        The log evidence, summed over the pairs of classes and the terms' Gaussian processes.
     log_marginal_likelihood_gradient_ : ndarray
         Its gradient in the logarithms of the weights, the RBF weight if any, and the bias.
 
@@ -112,36 +127,32 @@ class TemporalGPC(BaseGPC):
         self.tol = tol
         self.max_iter = max_iter
 
-    def _layout(self, shape: EpochShape | None, n_columns: int) -> tuple[Indices, Indices, Floats]:
-        widths = [n_columns]
+    def _families(self, shape: EpochShape | None, n_columns: int) -> dict[str, Family]:
+        families = {
+            name: _ON_WHOLE_SAMPLE.get(name, family)
+            for name, family in super()._families(shape, n_columns).items()
+        }
         if self.frequency_bands is not None:
-            if self.kernel != "linear":
-                raise ValueError('frequency_bands needs kernel="linear".')
-            columns = band_columns(self.frequency_bands, self.sfreq, shape or (1, n_columns))
-            widths = [len(band) for band in columns]
-        weights = fixed_weights("weight", self.weight, len(widths))
-        return np.cumsum([0, *widths], dtype=np.intp), np.arange(len(widths)), weights
+            if "linear" not in families:
+                raise ValueError(f"frequency_bands needs the linear term, got {self.kernel!r}.")
+            shape = shape or (1, n_columns)
+            families["linear"] = band_family(self.frequency_bands, self.sfreq, shape)
+        return families
 
-    def _features(self, flat: Floats, shape: EpochShape | None) -> Floats:
-        if self.frequency_bands is None:
-            return flat
-        shape = shape or (1, flat.shape[1])
-        return to_bands(flat, band_columns(self.frequency_bands, self.sfreq, shape), shape)
-
-    def _to_input_space(self, coef: Floats) -> Floats:
-        if self.frequency_bands is None:
-            return coef
-        shape = self.epoch_shape_ or (1, self.n_features_in_)
-        return from_bands(coef, band_columns(self.frequency_bands, self.sfreq, shape), shape)
+    def _block_weights(self, shape: EpochShape | None) -> tuple[Indices, Floats]:
+        n_weights = 1 if self.frequency_bands is None else len(self.frequency_bands)
+        return np.arange(n_weights), fixed_weights("weight", self.weight, n_weights)
 
     @property
     def channel_weights_(self) -> Floats:
         """``[1.0]``, since the whole sample is one channel."""
-        return np.ones_like(self._block_shares()[:1])
+        check_is_fitted(self, "n_iter_")
+        return np.ones(1)
 
     @property
     def band_weights_(self) -> Floats:
-        """Each frequency band's share of the kernel's variance; the shares sum to 1."""
+        """Each frequency band's share of the linear term's variance; the shares sum to 1."""
         if self.frequency_bands is None:
             raise AttributeError("band_weights_ exists only with frequency_bands.")
-        return self._block_shares()
+        variances = [block_variances(model, next(k.places())) for k, model, _ in self._each_pair()]
+        return np.mean([shares_of(each) for each in variances], axis=0)

@@ -144,7 +144,7 @@ def test_real_recordings_beat_logistic_regression(shared):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (TemporalGPC(kernel="rbf"), "kernel must be one of"),
+        (TemporalGPC(kernel="linear+cubic"), "kernel must be one of"),
         (TemporalGPC(hyperprior="flat"), "hyperprior must be one of"),
         (TemporalGPC(optimize="yes"), "optimize must be one of"),
         (TemporalGPC(weight=-1), "weight must be a number of at least 0"),

@@ -112,7 +112,7 @@ def test_learned_hyperparameters_give_the_same_model_when_fixed(epochs):
 def test_coefficients_and_latent_values_explain_the_probabilities(epochs, model, shape):
     X, y = epochs(*shape)
     X = 5e-7 * (X + 3)
-    X[3] *= 9
+    X[3] += 0.6 * (X[3] - X.mean(axis=0))  # loud, but within range
     mean, variance = model.fit(X, y).latent_mean_and_variance(X)
     assert_allclose(X.reshape(len(X), -1) @ model.coef_[0] + model.intercept_, mean, atol=1e-7)
     assert_allclose(model.predict_proba(X)[:, 1], ndtr(mean / np.sqrt(1 + variance)))

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, column_or_1d
 
 from sklearn_fnirs._utils.images import holds_images, is_image
 from sklearn_fnirs._utils.validation import (
     Floats,
     Indices,
     as_rows,
+    check_scores,
     check_weights,
     encode_labels,
     encode_names,
@@ -104,15 +104,7 @@ def _validated(X: Any, epoch_shape: Any) -> Floats:
 
 
 def _encode_scores(y: Any, n_samples: int) -> tuple[Floats, Indices]:
-    try:
-        scores = column_or_1d(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            "A regressor needs a number for each sample in y. Leave out samples without a score, "
-            f"or use a classifier for labels. ({error})"
-        ) from None
-    if len(scores) != n_samples:
-        raise ValueError(f"X has {n_samples} samples but y has {len(scores)}. Give one score each.")
+    scores = check_scores(y, n_samples)
     if np.ptp(scores) == 0:
         raise ValueError(f"Every score in y is {scores[0]:g}, so there is nothing to predict.")
     return np.unique(scores, return_inverse=True)

@@ -77,7 +77,7 @@ class StudyModel:
             raise FileNotFoundError(f"{path} does not exist. Pass the model that evaluate wrote.")
         content = archive.load(path)
         try:
-            return cls(**_from_content(_upgrade(content)))
+            return cls(**_from_content(content))
         except (KeyError, TypeError) as error:
             raise ValueError(f"{path} is damaged: its content is incomplete ({error}).") from error
 
@@ -94,7 +94,7 @@ class StudyModel:
         return f"<StudyModel of {target}, {len(self.recipe['ch_names'])} channels>"
 
 
-# The next three functions are the file's schema, as docs/model_file.md describes it. Its keys are
+# The next two functions are the file's schema, as docs/model_file.md describes it. Its keys are
 # spelled out, so that they stay as they are whatever becomes of the classes' own fields.
 def _to_content(model: StudyModel) -> dict[str, Any]:
     design, training = model.design, model.training
@@ -152,11 +152,6 @@ def _from_content(content: dict[str, Any]) -> dict[str, Any]:
         ),
         "simulated": content["simulated"],
     }
-
-
-def _upgrade(content: dict[str, Any]) -> dict[str, Any]:
-    """Add what format 1 lacks: its models had no clinical predictors, and predicted no scores."""
-    return {"predictors": []} | content | {"design": {"score": None} | content["design"]}
 
 
 def describe_training(X: Floats, rows: Floats, subjects: NDArray[np.str_]) -> Training:

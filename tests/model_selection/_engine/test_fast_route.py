@@ -28,6 +28,8 @@ CLASSIFIERS = [
     TemporalGPC(class_weight="balanced"),
     OptodeMultiKernelGPC(),
     OptodeMultiKernelGPC(kernel="linear+rbf"),
+    OptodeMultiKernelGPC(kernel="auto"),
+    TemporalGPC(kernel="linear+amplitude"),
 ]
 
 
@@ -48,7 +50,7 @@ def designs(draw):
     params = {"sample_weight": rng.uniform(0.3, 3, len(y))} if draw(st.booleans()) else None
 
     model = draw(st.sampled_from(CLASSIFIERS))
-    if draw(st.booleans()):
+    if model.kernel == "linear" and draw(st.booleans()):
         model = make_pipeline(AnovaTimeSelector(draw(st.sampled_from([0.001, 0.2]))), model)
     if draw(st.booleans()):
         prior = draw(st.sampled_from([None, rng.dirichlet([4] * n_classes)]))
@@ -119,9 +121,9 @@ def test_gaps_that_come_in_runs_keep_the_shared_kernels(epochs, model, per_chann
     slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds).scores
     has_result = ~np.isnan(slow)
     if params:
-        assert all(each.size < X.size / len(route.X) for each in route.X)
+        assert all(each.X.size < X.size / len(route.prepared) for each in route.prepared)
     else:
-        assert all(each.grams.size for each in route.shared)
+        assert all(each.shared.grams.size for each in route.prepared)
     assert_allclose(route.predict_folds(y, folds)[has_result], slow[has_result], atol=1e-3)
 
 
@@ -140,7 +142,7 @@ def test_folds_share_the_rbf_term(epochs, n_classes, per_channel):
     route = fast_route(model, cohort, per_channel=per_channel)
     slow = GenericRoute(model, cohort, per_channel=per_channel).predict_folds(y, folds).scores
     has_result = ~np.isnan(slow)
-    assert all(each.smoothed.size for each in route.shared)
+    assert all(each.shared.grams.size for each in route.prepared)
     assert_allclose(route.predict_folds(y, folds)[has_result], slow[has_result], atol=1e-3)
 
 
@@ -150,7 +152,7 @@ def test_folds_share_the_rbf_term(epochs, n_classes, per_channel):
     [
         make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC()),
         make_pipeline(ConfoundRemover(), OptodeMultiKernelGPC(kernel="linear+rbf")),
-        make_pipeline(ConfoundRemover(), PriorShiftCalibrator(TemporalGPC(), cv=3)),
+        PriorShiftCalibrator(make_pipeline(ConfoundRemover(), TemporalGPC()), cv=3),
         PriorShiftCalibrator(
             make_pipeline(ConfoundRemover(), AnovaTimeSelector(), TemporalGPC()), cv=None
         ),

@@ -68,7 +68,7 @@ def test_a_damaged_or_later_model_is_named_as_such(tmp_path):
         with pytest.raises(ValueError, match="damaged"):
             StudyModel.load(tmp_path)
     later = rewritten(
-        tmp_path / "later.npz", b'l", "format_version": 1', b'l", "format_version": 2'
+        tmp_path / "later.npz", b'l", "format_version": 1', b'l", "format_version": 3'
     )
     with pytest.raises(ValueError, match="Update sklearn-fnirs"):
         StudyModel.load(later)

@@ -1,4 +1,4 @@
-"""Time courses as cosine coefficients, grouped by frequency band."""
+"""The linear term on cosine coefficients, with a weight for each frequency band."""
 
 from typing import Any
 
@@ -7,10 +7,11 @@ from scipy.fft import dct, idct
 
 from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._utils.validation import EpochShape, Floats, Indices, check_number
+from sklearn_fnirs.gaussian_process.terms.family import Family
 
 
-def band_columns(bands: Any, sfreq: Any, shape: EpochShape) -> list[Indices]:
-    """Return each band's columns in the flat, channel-major cosine transform."""
+def band_family(bands: Any, sfreq: Any, shape: EpochShape) -> Family:
+    """Return the term for these bands, in Hz, and samples of this shape."""
     check_number("sfreq, which frequency_bands needs,", sfreq, 1e-9)
     if np.ndim(bands) != 2 or np.shape(bands)[1] != 2:
         raise ValueError(f"frequency_bands must be a list of (low, high) in Hz, got {bands!r}.")
@@ -24,13 +25,25 @@ def band_columns(bands: Any, sfreq: Any, shape: EpochShape) -> list[Indices]:
                 f"The band from {low} to {high} Hz holds no frequency: these epochs resolve steps "
                 f"of {step:.3g} Hz up to {sfreq / 2:.3g} Hz. Widen the band, or remove it."
             )
-    return columns
+    options = {"columns": columns, "shape": shape}
+    return Family(
+        _to_bands,
+        weight_per_block=True,
+        share=2.0,
+        whole_sample=True,
+        blocks=_edges,
+        options=options,
+    )
 
 
-def to_bands(flat: Floats, columns: list[Indices], shape: EpochShape) -> Floats:
+def _edges(_: int, columns: list[Indices], shape: EpochShape) -> Indices:
+    return np.cumsum([0, *map(len, columns)], dtype=np.intp)
+
+
+def _to_bands(samples: Floats, columns: list[Indices], shape: EpochShape) -> Floats:
     """Return the cosine coefficients, band after band. A missing channel stays missing."""
-    courses = interpolate_gaps(flat.reshape(-1, shape[1]))
-    return dct(courses, norm="ortho").reshape(flat.shape).take(np.concatenate(columns), axis=1)
+    courses = interpolate_gaps(samples.reshape(-1, shape[1]))
+    return dct(courses, norm="ortho").reshape(samples.shape).take(np.concatenate(columns), axis=2)
 
 
 def from_bands(coef: Floats, columns: list[Indices], shape: EpochShape) -> Floats:

@@ -1,0 +1,1 @@
+"""From columns of numbers to the matrices of a kernel's terms."""

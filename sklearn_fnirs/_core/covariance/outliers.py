@@ -1,0 +1,72 @@
+"""Where the training range of a block of columns, such as a channel, ends.
+
+Beyond it a block counts as missing, in training and in prediction. The range is one of energy:
+the squared distance from the training mean.
+"""
+
+import numpy as np
+
+from sklearn_fnirs._core.runtime import Floats, compiled_in_place
+
+MISSING, PRESENT, OUTLYING = 0, 1, 2  # what a sample has in a block
+ABSENT = -1.0  # the energy of a missing block
+_LOUD = 0.9  # so up to a tenth of the training samples can be spoilt without moving the limit
+# The limit is at least twice the loud samples' amplitude, and further where amplitudes vary much.
+_LEAST_MARGIN, _MARGIN_POWER = 4.0, 1.5
+_ROUNDING = 1e-9
+
+
+@compiled_in_place
+def _quantile(values: Floats, weights: Floats, n: int, share: float) -> float:
+    """Return the weighted quantile of the first ``n`` values, by selection. Both are lost."""
+    wanted, pivot = 0.0, np.nan
+    for i in range(n):
+        wanted += share * (1 - _ROUNDING) * weights[i]
+    while n:
+        pivot, below, through = values[n // 2], 0.0, 0.0
+        for i in range(n):
+            below += weights[i] if values[i] < pivot else 0.0
+            through += weights[i] if values[i] <= pivot else 0.0
+        if below < wanted <= through:
+            break
+        side, n_before, n = -1.0 if wanted <= below else 1.0, n, 0
+        wanted -= through if side > 0 else 0.0
+        for i in range(n_before):
+            value = values[i]
+            values[n], weights[n] = value, weights[i]
+            n += side * value > side * pivot
+    return pivot
+
+
+@compiled_in_place
+def _quantile_of_side(
+    energy: Floats, weights: Floats, y: Floats, side: int, share: float, scratch: Floats
+) -> float:
+    """Return a quantile among the samples with y > 0 (side 1), the others (side 0) or all (2)."""
+    n = 0
+    for i in range(len(energy)):
+        scratch[0, n], scratch[1, n] = energy[i], weights[i]
+        n += (weights[i] > 0) & (energy[i] != ABSENT) & ((side == 2) | (side == (y[i] > 0)))
+    return _quantile(scratch[0], scratch[1], n, share)
+
+
+@compiled_in_place
+def drop_outliers(
+    energy: Floats, weights: Floats, y: Floats, scratch: Floats
+) -> tuple[float, bool]:
+    """Give samples beyond the limit no weight. Return the limit, and whether there were any.
+
+    A rare class may lie far from the other, so the typical sample of each is always in range.
+    """
+    typical, loud = np.inf, 0.0
+    for side in range(3):
+        value = _quantile_of_side(energy, weights, y, side, _LOUD if side == 2 else 0.5, scratch)
+        if value == value:
+            typical, loud = min(typical, value), max(loud, value)
+    if not loud > typical * (1 + _ROUNDING) > 0:  # most values are equal, so they show no range
+        return np.inf, False
+    limit, found = loud * max((loud / typical) ** _MARGIN_POWER, _LEAST_MARGIN), False
+    for i in range(len(energy)):
+        if energy[i] > limit and weights[i] > 0:
+            weights[i], found = 0.0, True
+    return limit, found

@@ -1,0 +1,146 @@
+"""Standardisation, so that units do not matter and an artefact does not set the scale."""
+
+import math
+
+import numpy as np
+
+from sklearn_fnirs._core.columns import set_origin, set_sums
+from sklearn_fnirs._core.covariance.outliers import (
+    ABSENT,
+    MISSING,
+    OUTLYING,
+    PRESENT,
+    drop_outliers,
+)
+from sklearn_fnirs._core.covariance.term import BY_COLUMN, LINEAR, Mapped, Scaling, Term
+from sklearn_fnirs._core.linalg import copy, scale, total
+from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled, compiled_in_place
+
+ROUNDING = 1e-13  # a spread below this share of the values themselves is no spread
+
+
+@compiled_in_place
+def _fit_block(
+    sums: Floats, mean: Floats, factor: Floats, varies: Flags, by_column: bool, centred: bool
+) -> float:
+    """Turn a block's sums and origin (in ``mean``) into its scaling. Return its variance."""
+    variance = 0.0
+    for j in range(len(mean)):
+        if not math.isfinite(sums[2, j]):
+            raise ValueError("X holds values whose squares overflow. Rescale it.")
+        observed = sums[0, j] > 0
+        offset = sums[1, j] / sums[0, j] if observed else 0.0
+        own = max(sums[2, j] / sums[0, j] - offset * offset, 0.0) if observed else 0.0
+        mean[j] = mean[j] + offset if observed else 0.0
+        varies[j] = own > (ROUNDING * mean[j]) ** 2 or (mean[j] != 0 and not centred)
+        factor[j] = 1.0 if observed else 0.0
+        if by_column and centred:
+            factor[j], own = (1 / math.sqrt(own), 1.0) if varies[j] else (0.0, 0.0)
+        variance += own if varies[j] else 0.0
+    if centred and not by_column:
+        scale(factor, 1 / math.sqrt(variance) if variance > 0 else 0.0)
+        return 1.0 if variance > 0 else 0.0
+    return variance
+
+
+@compiled_in_place
+def _set_energy(
+    X: Floats, rows: Indices, start: Integer, mean: Floats, factor: Floats, energy: Floats
+) -> None:
+    for i in range(len(rows)):
+        row, first, squares, n_observed = np.uintp(rows[i]), np.uintp(start), 0.0, 0
+        for j in range(np.uintp(len(mean))):
+            value = (X[row, first + j] - mean[j]) * factor[j]
+            squares += value * value if value == value else 0.0
+            n_observed += value == value
+        energy[i] = squares if n_observed else ABSENT
+
+
+@compiled_in_place
+def share_unit_variance(scaling: Scaling) -> None:
+    """Rescale blocks that are each standardised, so that together they have a variance of 1."""
+    variance = total(scaling.variance)
+    if variance > 0:
+        scale(scaling.factor, 1 / math.sqrt(variance))
+        scale(scaling.limit, 1 / variance)
+        scale(scaling.variance, 1 / variance)
+
+
+@compiled
+def fit_scaling(
+    term: Term, X: Floats, rows: Indices, y: Floats, counts: Floats, centred: bool, robust: bool
+) -> Scaling:
+    """Learn each block's scaling from the rows that lie within its range."""
+    edges, n_blocks = term.edges, len(term.edges) - 1
+    columns, blocks = np.empty((2, edges[-1] - edges[0])), np.empty((2, n_blocks))
+    varies, kept_edges = np.empty(columns.shape[1], np.bool_), np.zeros(len(edges), np.intp)
+    scaling = Scaling(columns[0], columns[1], varies, centred, kept_edges, blocks[0], blocks[1])
+    by_row, sums = np.empty((4, len(rows))), np.empty((3, 0))
+    weights, energy, by_column = by_row[2], by_row[3], term.normalisation == BY_COLUMN
+    for b in range(n_blocks):
+        own = slice(edges[b] - edges[0], edges[b + 1] - edges[0])
+        mean, factor, found = scaling.mean[own], scaling.factor[own], True
+        sums = sums if sums.shape[1] == len(mean) else np.empty((3, len(mean)))
+        copy(counts, weights)
+        while found:
+            set_origin(X, rows, weights, edges[b], mean)
+            set_sums(X, rows, weights, edges[b], mean, sums)
+            scaling.variance[b] = _fit_block(sums, mean, factor, varies[own], by_column, centred)
+            scaling.limit[b], found = np.inf, False
+            if robust and centred and scaling.variance[b] > 0:
+                _set_energy(X, rows, edges[b], mean, factor, energy)
+                scaling.limit[b], found = drop_outliers(energy, weights, y, by_row)
+        kept_edges[b + 1] = kept_edges[b]
+        for j in range(own.start, own.stop):
+            kept_edges[b + 1] += varies[j] or term.kind != LINEAR
+    if centred:
+        share_unit_variance(scaling)
+    return scaling
+
+
+@compiled_in_place
+def _standardise(
+    scaling: Scaling, values: Floats, start: Integer, out: Floats
+) -> tuple[float, bool]:
+    """Set one sample's features in a block. Return their energy, and whether it holds data."""
+    mean, factor, varies, centred, _, _, _ = scaling
+    first, energy, n_observed = np.uintp(start), 0.0, 0
+    for j in range(np.uintp(len(values))):
+        value, centre = values[j], mean[first + j]
+        n_observed += (value == value) & varies[first + j]
+        value = ((value if value == value else centre) - centred * centre) * factor[first + j]
+        out[j] = value
+        energy += value * value
+    return energy, n_observed > 0
+
+
+@compiled_in_place
+def _fill(term: Term, scaling: Scaling, X: Floats, mapped: Mapped, scratch: Floats) -> None:
+    rows, features, energy, state = mapped
+    for i in range(len(rows)):
+        for b in range(len(term.edges) - 1):
+            values = X[rows[i], term.edges[b] : term.edges[b + 1]]
+            out, start = features[i, scaling.edges[b] : scaling.edges[b + 1]], term.edges[b]
+            whole, start = len(out) == len(values), start - term.edges[0]
+            energy[i, b], seen = _standardise(scaling, values, start, out if whole else scratch)
+            state[i, b] = PRESENT if seen else MISSING
+            if not whole:
+                n_kept = 0
+                for j in range(len(values)):
+                    if scaling.varies[start + j]:
+                        out[n_kept] = scratch[j]
+                        n_kept += 1
+            if energy[i, b] > scaling.limit[b]:
+                energy[i, b], state[i, b] = 0.0, OUTLYING
+                for j in range(len(out)):
+                    out[j] = 0.0
+
+
+@compiled
+def apply_scaling(term: Term, scaling: Scaling, X: Floats, rows: Indices) -> Mapped:
+    """Return the features of ``X[rows]``. A missing or outlying block sits on the mean."""
+    shape = len(rows), len(scaling.limit)
+    features = np.empty((len(rows), scaling.edges[-1]))
+    mapped = Mapped(rows, features, np.empty(shape), np.empty(shape, np.int8))
+    _fill(term, scaling, X, mapped, np.empty(len(scaling.mean)))
+    return mapped
