@@ -2,9 +2,11 @@ import base64
 import json
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from dataclasses import fields
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -124,7 +126,8 @@ def test_reading_options_arrive_and_patients_names_reach_no_output():
 def test_analysis_options_arrive(small):
     options = (
         "--classes b a --prevalence 0.2 --folds 3 --confound age --kernel linear+rbf --audit "
-        "--class-weight balanced --band 0:0.3 --band 0.3:1 --seed 7 --repeats 2 --baseline none --jobs 1"
+        "--class-weight balanced --band 0:0.3 --band 0.3:1 --seed 7 --repeats 2 "
+        "--baseline none --jobs 1"
     )
     run(f"evaluate small.npz --out out --permutations 0 {options}")
     expected = Options(
@@ -168,3 +171,15 @@ def test_a_label_that_the_output_cannot_encode_is_no_crash(tmp_path):
     result = CliRunner(charset="cp1252").invoke(app, arguments)
     assert result.exit_code == 0
     assert "\\u75c5" in result.stdout
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_ends_a_long_run_with_one_message(small):
+    code = "from sklearn_fnirs.cli import app; app()"
+    line = ["evaluate", "small.npz", "--out", "out", "--permutations", "100000", "--jobs", "2"]
+    with subprocess.Popen([sys.executable, "-c", code, *line], stderr=subprocess.PIPE) as process:
+        said = b"".join(takewhile(lambda said: b"Main test" not in said, process.stderr))
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().startswith(b"Interrupted. The same command resumes")
+    assert process.returncode == 130
+    assert b"The permutations will take" in said

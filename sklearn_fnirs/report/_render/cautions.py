@@ -53,9 +53,10 @@ def _shortcuts(analysis: Analysis) -> Iterator[str]:
         if covariates.table.iloc[:, 0].loc[names].max() > 0.99:
             advice = "No analysis of these data can separate the two."
         elif open_ones:
-            advice = f"Test what the {nouns(analysis).data}s add with --predictor {open_ones[0]}"
-            at_rest = analysis.study.kind == "continuous"
-            advice += "." if at_rest else f", or remove its effect with --confound {open_ones[0]}."
+            advice = (
+                f"Test what the {nouns(analysis).data}s add with --predictor {open_ones[0]}, or "
+                f"remove its effect with --confound {open_ones[0]}."
+            )
         else:
             advice = "The analysis allows for it, but the result may still profit from it."
         yield (

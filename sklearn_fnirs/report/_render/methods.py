@@ -13,24 +13,22 @@ CORRECTIONS = {
     "max": "the family-wise error rate, by the best result of each permutation",
 }
 TERMS = {
-    "linear": "each channel's signal, taken linearly",
-    "rbf": "a smooth non-linear function of the whole sample",
-    "amplitude": "each channel's power in frequency bands",
-    "connectivity": "the correlations between channels",
+    "linear": "every value, taken linearly",
+    "rbf": "a smooth non-linear function of all values",
+    "response": "each channel's means in 16 windows, taken linearly",
+    "features": "the standardised features, taken linearly",
+    "shape": "how alike two samples are overall, which may be non-linear",
+    "whitened": "how alike two samples are, once what their values share is removed",
+    "amplitude": "each channel's power in four frequency bands",
+    "connectivity": "the matrix logarithm of the correlations between channels",
 }
+TERMS["connections"] = TERMS["connectivity"]
 
 
 def paragraphs(analysis: Analysis) -> list[str]:
     """Return the paragraphs on the data, the model, the statistics and the further analyses."""
     parts = _data, _model, _statistics, _further
     return [" ".join(filter(None, part(analysis))) for part in parts]
-
-
-def describe_term(analysis: Analysis, name: str) -> str:
-    """Return what a term of the kernel looks at."""
-    if name == "linear" and analysis.study.kind == "features":
-        return "the features, taken linearly"
-    return TERMS.get(name, name)
 
 
 def _data(analysis: Analysis) -> Iterator[str]:
@@ -41,6 +39,11 @@ def _data(analysis: Analysis) -> Iterator[str]:
         f"{cohort(analysis)}."
     )
     yield from study.recipe["description"]
+    steps = study.recipe["preprocessing"]
+    if steps.get("change"):
+        yield "Each subject's visit “{1}” less the visit “{0}” was used.".format(*steps["change"])
+    if visits := steps.get("session"):
+        yield f"Only the visit{'s' * (len(visits) > 1)} {join(visits)} entered the analysis."
     if n_rows := analysis.rows_left_out:
         yield f"{n_rows} {words.row}s of other classes, or of unshared conditions, were not used."
     yield combination(analysis)
@@ -49,22 +52,29 @@ def _data(analysis: Analysis) -> Iterator[str]:
 def _model(analysis: Analysis) -> Iterator[str]:
     options, score = analysis.plan.options, analysis.design.score
     if options.confounds:
-        each = "feature" if analysis.study.kind == "features" else "time point"
+        each = {"features": "feature", "continuous": "connection"}.get(
+            analysis.study.kind, "time point"
+        )
         yield f"The effect of {join(options.confounds)} was regressed out of every {each}."
     if options.paper:
         yield "Time points were selected by ANOVA (p < 0.05)."
-    model = "classifier (probit likelihood, expectation propagation), after Hahn et al. (2013)"
-    model = f"regression of {score} (Gaussian likelihood)" if score else model
-    terms = [f"{name} ({describe_term(analysis, name)})" for name in analysis.term_weights]
-    shrinkage = "alone" if options.paper else "under a prior that shrinks them together"
+    terms = [f"{name} ({TERMS.get(name, name)})" for name in analysis.term_weights]
+    committee = len(analysis.term_weights.keys() - {"rbf"}) > 1
+    likelihood = "Gaussian likelihood" if score else "probit likelihood, expectation propagation"
+    model = f"Gaussian process {'regressor' if score else 'classifier'}"
+    model = f"committee of {model}s" if committee else model
     yield (
-        f"The model, chosen in advance, was a Gaussian process {model}. Its kernel "
-        f"(“{analysis.plan.kernel}”) had the term{'s' * (len(terms) > 1)} {join(terms)}. Its "
-        f"weights were set by the evidence {shrinkage}, with no grid search."
+        f"The model, chosen in advance, was a {model} ({likelihood}), after Hahn et al. (2013), "
+        + ("with one for each view of the data:" if committee else "on this view of the data:")
+        + f" {join(terms)}. Kernel weights maximised the evidence"
+        + ("." if options.paper else " under a log-normal hyperprior, with no grid search.")
     )
+    if not options.paper:
+        fitted = ["the members' weights"] * committee + ["the model's confidence"] * (not score)
+        if fitted:
+            yield f"Leave-one-subject-out predictions in each training set decided {join(fitted)}."
+        yield f"A {nouns(analysis).channel} far outside its training range counted as missing."
     if not score:
-        if not options.paper:
-            yield "Its confidence was corrected by leave-one-out predictions in each training set."
         if options.class_weight:
             yield "The classes had equal weight in training."
         yield "Probabilities were shifted to equally common classes; the likeliest was the result."
@@ -81,18 +91,16 @@ def _model(analysis: Analysis) -> Iterator[str]:
 
 def _statistics(analysis: Analysis) -> Iterator[str]:
     plan, unit = analysis.plan, units(analysis)
-    yield (
-        f"Performance was estimated by {validation(analysis)} (the folds are "
-        f"{plan.why_these_folds}), on the pooled predictions."
-    )
+    yield f"Performance was estimated by {validation(analysis)}, on the pooled predictions."
     if plan.repeats > 1:
         yield "Each sample's predictions were averaged over the repeats."
     kept = (
         "Subjects were kept whole" if unit == "subjects" else f"The {unit}' subjects were unknown"
     )
     yield (
-        f"{kept}, and everything was learned inside each fold. The 95% intervals come from "
-        f"resampling {unit} ({'a jackknife' if plan.design.score else 'a Bayesian bootstrap'}), "
+        f"{kept}, and everything was learned inside each fold. The 95% intervals resample "
+        f"{unit} ({'a' if plan.design.score else 'a Bayesian bootstrap for rates, otherwise a'} "
+        "jackknife), "
         "with the variance raised by up to a factor of two because the folds share training data."
     )
     if analysis.n_permutations:
@@ -134,7 +142,7 @@ def _further(analysis: Analysis) -> Iterator[str]:
             analysis.plan.options.permutations is None and bool(analysis.accuracy_map)
         )
         yield (
-            f"They were tested with {most}{locations.n_permutations:,} permutations, controlling "
+            f"Their tests used {most}{locations.n_permutations:,} permutations, controlling "
             f"{CORRECTIONS[analysis.plan.correction]}."
         )
         if locations.regions is not None:

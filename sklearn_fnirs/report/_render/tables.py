@@ -36,7 +36,7 @@ _MOST_CONNECTIONS = 10_000
 def make_tables(analysis: Analysis) -> Tables:
     """Return the tables that apply, by the name of their file."""
     study, samples, performance = analysis.study, analysis.samples, analysis.performance
-    frames = {"prevalence": analysis.prevalence, "bias_audit": analysis.audit}
+    frames: dict[str, Any] = {"prevalence": analysis.prevalence, "bias_audit": analysis.audit}
     frames |= {"covariates": analysis.covariates, "signal_quality": analysis.nuisances}
     curve = analysis.learning_curve
     tables = {

@@ -24,7 +24,6 @@ from sklearn_fnirs.report._workflow.comparisons import Comparison, by_condition,
 from sklearn_fnirs.report._workflow.forecast import FEWEST_TO_TIME, Notify, Wait, forecast
 from sklearn_fnirs.report._workflow.locations import locate, map_job, weigh_bands
 from sklearn_fnirs.report._workflow.performance import Classification, Performance, performance_of
-from sklearn_fnirs.report._workflow.plan import MOST_PERMUTATIONS
 from sklearn_fnirs.report._workflow.runner import Job, Runner
 from sklearn_fnirs.report._workflow.samples import Samples
 
@@ -66,17 +65,17 @@ def _analyse(
     fitted = runner.fit(model, X)
     band_weights = weigh_bands(study, runner)
 
-    side = {"n_permutations": plan.permutations()}
-    main = Job(
-        "Main test", permutation_test, (model, X), {"n_permutations": plan.permutations("auto")}
-    )
+    side = {"n_permutations": plan.permutations(plan.side_permutations)}
+    stopping = {"n_permutations": plan.permutations("auto")}
+    most = {"max_permutations": plan.most_permutations}
+    main = Job("Main test", permutation_test, (model, X), stopping | most)
     conditions = {
         name: Job(f"Condition {name}", permutation_test, (model, own), side)
         for name, own in by_condition(design.conditions, X).items()
     }
     prevalence = Job("Prevalence table", prevalence_study, (model, X), side)
     mapping = map_job(study, runner)
-    if notify and plan.permutations(MOST_PERMUTATIONS) >= FEWEST_TO_TIME:
+    if notify and plan.permutations(plan.most_permutations) >= FEWEST_TO_TIME:
         jobs = [main, *conditions.values(), mapping, *[prevalence] * (design.positive is not None)]
         _forecast(jobs, runner, notify)
 
@@ -84,7 +83,7 @@ def _analyse(
     saved, threshold, combined, tuned = _saved_model(runner, fitted)
     comparisons, gain = compare(study, runner, read_hbr), None
     if runner.clinical:
-        keywords = runner.clinical | {"n_permutations": plan.permutations("auto")}
+        keywords = runner.clinical | stopping | {"max_permutations": plan.side_permutations}
         gain = runner.run(Job("Added value", added_value, (model, X), keywords))
         comparisons["predictors"] = Comparison(gain.comparison, comparisons["baselines"].measure)
     curve = Job("Learning curve", subject_learning_curve, (model, X))
@@ -97,7 +96,7 @@ def _analyse(
         simulated=simulated,
         test=test,
         performance=performance_of(test, plan.design, plan.options.prevalence),
-        term_weights=getattr(fitted_steps(fitted)[-1], "term_weights_", {"linear": 1.0}),
+        term_weights=fitted_steps(fitted)[-1].term_weights_,
         fitted=saved,
         threshold=threshold,
         combined=combined,
@@ -124,7 +123,7 @@ def _forecast(jobs: list[Job], runner: Runner, notify: Notify) -> None:
     waits = []
     for job in jobs:
         if (count := job.keywords["n_permutations"]) == "auto":
-            count = MOST_PERMUTATIONS if job.study is permutation_test else _TYPICAL_FOR_A_MAP
+            count = job.keywords.get("max_permutations", _TYPICAL_FOR_A_MAP)
         waits.append(Wait(runner.bind(job), count))
     forecast(waits, effective_n_jobs(runner.n_jobs), notify)
 

@@ -63,7 +63,7 @@ def associate(
     blocks = design.blocks[design.unit_of]
     ranks = rankdata(values.reshape(len(values), -1), axis=0, nan_policy="omit")
     columns = _standardise(ranks, blocks)
-    varies = columns.any(axis=0).reshape(values.shape[1:])
+    varies = np.reshape(columns.any(axis=0), values.shape[1:])
     if numeric:
         coding = pd.Series(rankdata(cohort.codes)).groupby(cohort.codes).first().to_numpy()[:, None]
     elif len(cohort.classes) == 2:

@@ -54,15 +54,12 @@ def map_job(study: Study, runner: Runner) -> Job:
     """Return the study that tests each channel."""
     plan, X = runner.plan, runner.samples.X
     if study.kind != "responses":
+        title, values = ("Connections", connectivity(X)) if plan.at_rest else ("Features", X)
         if runner.confounds:
             remover = ConfoundRemover(categorical=plan.coded_confounds)
-            X = remover.fit(X, **runner.confounds).transform(X, **runner.confounds)
-        title, values = (
-            ("Features", X) if study.kind == "features" else ("Connections", connectivity(X))
-        )
-        return Job(
-            title, associate, (values,), {"n_permutations": plan.permutations(MOST_PERMUTATIONS)}
-        )
+            values = remover.fit(values, **runner.confounds).transform(values, **runner.confounds)
+        count = plan.permutations(MOST_PERMUTATIONS)
+        return Job(title, associate, (values,), {"n_permutations": count})
     keywords = {
         "ch_names": study.ch_names,
         "alpha": ALPHA,

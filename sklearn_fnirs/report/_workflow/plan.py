@@ -6,9 +6,14 @@ from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
-from sklearn_fnirs import gaussian_process
 from sklearn_fnirs.feature_selection import AnovaTimeSelector
-from sklearn_fnirs.gaussian_process import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs.gaussian_process import (
+    ConnectivityMatrices,
+    OptodeMultiKernelGPC,
+    OptodeMultiKernelGPR,
+    TemporalGPC,
+)
+from sklearn_fnirs.gaussian_process.terms import term_names
 from sklearn_fnirs.model_selection import CombinedClassifier, CombinedRegressor
 from sklearn_fnirs.model_selection._engine.design import permutations_for_fdr
 from sklearn_fnirs.preprocessing import ConfoundRemover
@@ -19,11 +24,11 @@ from sklearn_fnirs.report._workflow.samples import Design, Samples
 MOST_FOR_PAIRS = 100
 MOST_FOR_TEN_FOLDS = 150
 MOST_PERMUTATIONS = 1000
-_SIDE_PERMUTATIONS = 200  # for the tests that are not the answer
+_FEWER = 5  # times fewer permutations, for tests that are not the answer and for costly studies
+_FEWEST_PERMUTATIONS = 100
 _MOST_REPEATS = 10
-# A fit's time grows with the square of the samples, so repeats that fill the work of ten folds of
-# a hundred samples make no study slower than that one.
-_WORK = 10 * 100**2
+_WORK = 10 * 100**2  # of ten folds of a hundred samples, which repeats may fill
+_COSTLY = 3 * _WORK
 _FOR_CLASSES = ("prevalence", "sensitivity", "specificity", "class_weight", "paper", "audit")
 _FOR_RESPONSES = ("paper", "bands", "audit")
 _NOT_RESPONSES = {"continuous": "resting recordings", "features": "a table of features"}
@@ -35,10 +40,12 @@ class Plan:
 
     options: Options
     design: Design
+    at_rest: bool
     kernel: str
     cv: int | str | None
     why_these_folds: str
     repeats: int
+    most_permutations: int  # of the main test, unless a number was asked for
     inner_folds: int  # on which a threshold is chosen
     correction: str  # of the map
     coded_confounds: list[str]
@@ -50,7 +57,12 @@ class Plan:
             return f"{self.cv}-fold cross-validation"
         return f"{self.cv or 'leave-pair-out'} cross-validation"
 
-    def permutations(self, default: Any = _SIDE_PERMUTATIONS) -> Any:
+    @property
+    def side_permutations(self) -> int:
+        """The default for the tests that are not the answer."""
+        return max(self.most_permutations // _FEWER, _FEWEST_PERMUTATIONS)
+
+    def permutations(self, default: int | str) -> Any:
         """Return a test's ``n_permutations``: the number that was asked for, or else this."""
         return default if self.options.permutations is None else self.options.permutations
 
@@ -79,11 +91,14 @@ class Plan:
         """Return the steps as one estimator, which first removes any confounds."""
         if self.options.confounds:
             steps = (ConfoundRemover(categorical=self.coded_confounds), *steps)
+            # An effect on the correlations cannot be taken out of single time points.
+            steps = (ConnectivityMatrices(), *steps) if self.at_rest else steps
         return make_pipeline(*steps) if len(steps) > 1 else steps[0]
 
     def _signal_model(self, kernel: str) -> Any:
+        kernel = "connections" if self.at_rest and self.options.confounds else kernel
         if self.design.score:
-            return self.without_confounds(gaussian_process.OptodeMultiKernelGPR(kernel=kernel))
+            return self.without_confounds(OptodeMultiKernelGPR(kernel=kernel))
         selector = [AnovaTimeSelector()] if self.options.paper else []
         model = OptodeMultiKernelGPC(kernel=kernel, **self._shared())
         return self.without_confounds(*selector, model)
@@ -108,8 +123,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
     _refuse_idle_options(options, kind, design)
     samples.confounds(options.confounds)
     samples.clinical(options.predictors)
-    best = "linear"
-    kernel = options.kernel or ("linear" if options.paper else best)
+    kernel = _kernel(options, kind, samples)
     cv, why = _folds(options, samples)
     inner = min(5, _fewest_in_training(cv, design, samples))
     if inner < 2 and (options.sensitivity or options.specificity):
@@ -118,17 +132,39 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
             "choose a threshold. Use --folds pairs."
         )
     few = (options.permutations or float("inf")) < permutations_for_fdr(samples.X.shape[1], ALPHA)
+    work = _work(kind, cv, samples)
+    repeats = 1 if options.paper else min(max(int(_WORK / work), 1), _MOST_REPEATS)
     return Plan(
+        at_rest=kind == "continuous",
         options=replace(options, kernel=kernel),
         design=design,
         kernel=kernel,
         cv=cv,
         why_these_folds=why,
-        repeats=_repeats(options, cv, samples),
+        repeats=1 if isinstance(cv, str) else options.repeats or repeats,
+        most_permutations=MOST_PERMUTATIONS // (_FEWER if work > _COSTLY else 1),
         inner_folds=inner,
         correction="max" if few or kind != "responses" else "fdr",
         coded_confounds=[name for name in options.confounds if name in samples.coded],
     )
+
+
+def _kernel(options: Options, kind: str, samples: Samples) -> str:
+    at_rest = kind == "continuous"
+    best = "linear" if options.paper else "connectivity" if at_rest else "auto"
+    kernel = options.kernel or best
+    terms = term_names(kernel, samples.X.shape[1:])
+    if not options.confounds:
+        return kernel
+    if at_rest and kernel != best:
+        raise ValueError("At rest, --confound works only with the default kernel.")
+    # A confound's effect on the power would outlast its removal from each time point.
+    linked = [name for name in terms if name in ("amplitude", "connectivity")]
+    if linked and not at_rest:
+        if kernel != "auto":
+            raise ValueError(f"--confound cannot clean the term {linked[0]!r}. Leave out one.")
+        return "+".join(name for name in terms if name not in linked)
+    return kernel
 
 
 def _refuse_idle_options(options: Options, kind: str, design: Design) -> None:
@@ -142,12 +178,6 @@ def _refuse_idle_options(options: Options, kind: str, design: Design) -> None:
             raise ValueError("--folds pairs is for classes. For a score, give a number of folds.")
     if kind in _NOT_RESPONSES:
         refuse(_FOR_RESPONSES, f"is for responses to a task, not {_NOT_RESPONSES[kind]}.")
-    if kind == "continuous":
-        refuse(
-            ("confounds",),
-            "subtracts an effect from each time point, which leaves connectivity as it was. Name "
-            "the column with --predictor, to test whether the recordings add anything to it.",
-        )
     if len(design.classes) > 2:
         refuse(("predictors",), "needs a score or two classes. Name two with --classes.")
     if design.positive is None:
@@ -203,9 +233,14 @@ def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
     return min(5, fewest), f"the default for more than {MOST_FOR_TEN_FOLDS} samples"
 
 
-def _repeats(options: Options, cv: int | str | None, samples: Samples) -> int:
-    """Return how often to deal the folds. In a small study, one deal can be lucky."""
+def _work(kind: str, cv: int | str | None, samples: Samples) -> float:
+    """Return the cost of one cross-validation, from its size so that it is the same everywhere.
+
+    A fit's time grows with the square of the samples, and with the columns beyond a thousand.
+    """
+    n_samples, n_channels, _ = samples.X.shape
+    columns = n_channels * {"responses": 16, "continuous": n_channels / 2, "features": 1}[kind]
+    n_folds = cv if isinstance(cv, int) else samples.fewest_subjects
     if isinstance(cv, str):
-        return 1
-    affordable = _WORK // ((cv or samples.fewest_subjects) * len(samples.X) ** 2)
-    return options.repeats or (1 if options.paper else min(max(affordable, 1), _MOST_REPEATS))
+        n_folds = samples.covariates[samples.site].nunique()
+    return n_folds * n_samples**2 * max(columns / 1000, 1)

@@ -39,8 +39,8 @@ def share_missing(study: Study, samples: Samples) -> Floats:
 
     At rest, only a whole channel counts: its gaps are motion, or the end of a short recording.
     """
-    missing = np.isnan(samples.X)
-    return missing.all(axis=2) * 1.0 if study.kind == "continuous" else missing.mean(axis=2)
+    shares = np.isnan(samples.X).mean(axis=2)
+    return np.floor(shares) if study.kind == "continuous" else shares
 
 
 def compare_missingness(study: Study, samples: Samples, classes: list[str]) -> Missingness:
@@ -77,13 +77,14 @@ def compare_protocols(study: Study, samples: Samples) -> dict[str, dict[str, flo
         return {}  # within subjects, the classes share their recordings
     for subject, label in labelled:
         record = records.get(subject, {})
-        used = [b["duration"] for b in record.get("blocks", []) if b["rejected"] is None]
-        if used:
-            rows.append((label, record["sfreq"], len(used), np.median(used)))
+        used = [b["duration"] or 0 for b in record.get("blocks", []) if b["rejected"] is None]
+        if used or (study.kind == "continuous" and "sfreq" in record):
+            rows.append((label, record["sfreq"], len(used), np.median(used or 0)))
     facts = ["sampling rate in Hz", "number of blocks used", "length of a block in seconds"]
     by_class = pd.DataFrame(rows, columns=["label", *facts]).groupby("label", sort=False)
     found = {}
-    for fact in facts if rows else ():
+    # Resting recordings are cut to one length, and have no blocks.
+    for fact in facts[: 1 if study.kind == "continuous" else None] if rows else ():
         means = by_class[fact].mean()
         # Clocks and hand-set marks differ a little, however alike the protocol.
         unlike = means.max() > 1.05 * means.min()
@@ -114,7 +115,9 @@ def screen_nuisances(study: Study, runner: Runner) -> CovariateResult | None:
     if runner.plan.design.score:  # classes have a test of their own
         table["share of missing data"] = share_missing(study, samples).mean(axis=1)
     records = study.quality.get("subjects", {})
-    own = [records.get(study.groups[rows[0]], {}) if len(rows) else {} for rows in samples.rows]
+    own: list[dict[str, float]] = [
+        records.get(study.groups[rows[0]], {}) if len(rows) else {} for rows in samples.rows
+    ]
     for key, name in _RECORDED.items():
         table[name] = np.array([record.get(key) for record in own], dtype=float)
     # Standardised signals differ in amplitude by their rounding alone.

@@ -23,7 +23,7 @@ def test_saved_numbers_are_those_of_plain_cross_validation(cohort, save, tmp_pat
     evaluate(save(data, site=site), tmp_path, permutations=19, prevalence=0.1, folds="sites")
     results = json.loads((tmp_path / "results.json").read_text())
     table = pd.read_csv(tmp_path / "subjects.csv")
-    model, cv = OptodeMultiKernelGPC(kernel="linear"), PredefinedSplit(np.arange(24) % 4)
+    model, cv = OptodeMultiKernelGPC(kernel="auto"), PredefinedSplit(np.arange(24) % 4)
     proba = cross_val_predict(model, data["X"], data["y"], cv=cv, method="predict_proba")[:, 1]
     sick = data["y"] == "patient"
     np.testing.assert_allclose(table["probability[patient]"], proba, atol=1e-3)
@@ -131,6 +131,7 @@ def test_optional_analyses_reach_the_report(cohort, save):
     tables, classifier = evaluation.tables, evaluation.model.estimator.estimator_
     assert (classifier.kernel, classifier.class_weight) == ("linear+rbf", "balanced")
     assert tables["bands"]["weight"][0] > 0.5  # the planted effect is a constant
+    assert set(tables["terms"]["term"]) == {"linear", "rbf"}
     assert tables["bias_audit"]["score"][0] == pytest.approx(
         evaluation.results["balanced_accuracy"]
     )

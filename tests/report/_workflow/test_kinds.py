@@ -6,16 +6,55 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import mean_absolute_error
 
 from sklearn_fnirs import report
 from sklearn_fnirs.io import Preprocessing
 
 evaluate = partial(report.evaluate, permutations=19, folds=4, n_jobs=1)
+REST = Preprocessing(preset="rest")
 
 
 def text_of(evaluation):
     page = re.sub(r"<style>.*?</style>|<[^>]*>", " ", evaluation.to_html(), flags=re.DOTALL)
     return " ".join(f"{page} {evaluation}".split())
+
+
+@pytest.fixture
+def rest(cohort):
+    """In patients, the first two channels move together. Recordings differ in length."""
+    rng, data = np.random.default_rng(0), cohort()
+    data["X"] = rng.standard_normal((24, 6, 120))
+    data["X"][12:, 1] = 0.8 * data["X"][12:, 0] + 0.6 * data["X"][12:, 1]
+    data["X"][::3, :, 90:] = np.nan
+    return data
+
+
+def test_rest_shows_the_connection_that_differs(rest, save, tmp_path):
+    regions = pd.DataFrame({"channel": [f"CH{n}" for n in range(1, 7)], "region": [*"ffppoo"]})
+    regions.to_csv(tmp_path / "regions.csv", index=False)
+    evaluation = evaluate(save(rest), preprocessing=REST, regions=tmp_path / "regions.csv")
+    results, best = evaluation.results, evaluation.tables["connections"].iloc[0]
+    assert (results["options"]["kernel"], results["above_chance"]) == ("connectivity", True)
+    assert (best["channel"], best["other_channel"], best["pvalue_corrected"]) == (
+        "CH1",
+        "CH2",
+        0.05,
+    )
+    assert best["correlation"] > 0.8
+    assert results["map"]["significant"] == ["CH1", "CH2"]
+    assert evaluation.tables["regions"].set_index("region")["difference"].idxmax() == "f"
+    text = text_of(evaluation)
+    assert "CH1 (f) – CH2 (f)" in text
+    assert not re.search(r"epoch|block|ANOVA|g-map", text, re.IGNORECASE)
+
+
+def test_a_subjects_resting_runs_are_joined_and_not_averaged(rest, save):
+    halves = {name: np.concatenate([rest[name]] * 2) for name in ("y", "groups")}
+    halves["X"] = np.concatenate(np.split(rest["X"], 2, axis=2))
+    evaluation = evaluate(save(rest | halves), preprocessing=REST, permutations=0)
+    assert evaluation.analysis.samples.X.shape == (24, 6, 120)
+    assert evaluation.results["auc"] > 0.9
 
 
 def test_a_spreadsheet_ranks_its_features_and_speaks_of_no_epochs(cohort, tmp_path):
@@ -28,6 +67,25 @@ def test_a_spreadsheet_ranks_its_features_and_speaks_of_no_epochs(cohort, tmp_pa
     assert (best["feature"], best["significant"]) == ("beta_7", True)
     assert best["correlation"] < -0.7
     assert not re.search(r"epoch|block|channel|recording|time point|Hz", text_of(evaluation))
+
+
+def test_a_score_gets_errors_and_no_word_of_classes(cohort, save):
+    data = cohort(15, effect=0)
+    hamd = np.random.default_rng(1).normal(15, 5, 30)
+    data["X"][:, 0] += hamd[:, None] / 5
+    evaluation = evaluate(save(data, hamd=hamd), score="hamd")
+    results, table = evaluation.results, evaluation.tables["subjects"]
+    np.testing.assert_allclose(table["observed"], hamd)
+    assert results["mae"] == pytest.approx(mean_absolute_error(hamd, table["predicted"]))
+    assert results["measures"]["r2"]["lower"] < results["r2"] > 0.6
+    assert results["above_chance"]
+    assert results["map"]["significant"] == ["CH1"]
+    assert table["observed"].between(table["lower"], table["upper"]).mean() > 0.8
+    text = text_of(evaluation)
+    assert "predict hamd better than chance" in text
+    assert not re.search(r"accuracy|classif|AUC|prevalence|STARD", text)
+    with pytest.raises(ValueError, match="--prevalence is for classes"):
+        evaluate(save(data, hamd=hamd), score="hamd", prevalence=0.1)
 
 
 @pytest.mark.parametrize(("effect", "adds"), [(0, False), (1, True)])
