@@ -116,7 +116,8 @@ def temporal_maps(
     if not isinstance(classifier, BaseGPC) or classifier.kernel != "linear":
         raise ValueError(
             "temporal_maps needs TemporalGPC or OptodeMultiKernelGPC with the linear kernel as the "
-            f"last step, got {classifier!r}."
+            f"last step, got {classifier!r}. Only that model has a weight for each time point. For "
+            "another, see its channel_weights_, term_weights_ and explain."
         )
     X, params = unwrap_epochs(X), params or {}
     signal = X

@@ -6,7 +6,14 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs import (
+    AnovaTimeSelector,
+    OptodeMultiKernelGPC,
+    OptodeMultiKernelGPR,
+    PriorShiftCalibrator,
+    TemporalGPC,
+)
+from sklearn_fnirs.datasets import make_rest
 from sklearn_fnirs.inspection import connection_loadings, feature_loadings, temporal_maps
 from sklearn_fnirs.preprocessing import EpochCropper
 
@@ -100,3 +107,28 @@ def test_feature_loadings_are_correlations_with_the_latent_function():
     assert np.isnan(found["d"])
     with pytest.raises(ValueError, match="use feature_loadings"):
         connection_loadings(classifier, X)
+
+
+@pytest.mark.parametrize("score", [False, True])
+def test_the_planted_connections_have_the_largest_loadings(score):
+    cohort = make_rest(20, 20, minutes=5, effect_size=1.5, random_state=0)
+    kind = OptodeMultiKernelGPR if score else OptodeMultiKernelGPC
+    y = (cohort.y == "patient") * 10.0 if score else cohort.y
+    model = kind(kernel="connectivity").fit(cohort.X, y)
+    cohort.X[0, 3], cohort.X[1, :, 100:] = np.nan, np.nan
+    loadings = connection_loadings(model, cohort.X, pos_label=None if score else "patient")
+    assert_allclose(loadings, loadings.T)
+    weakest = loadings.stack().dropna().sort_values()[:10]
+    left, right = np.split(np.array(cohort.informative), 2)
+    across = {pair for a in left for b in right for pair in ((a, b), (b, a))}
+    assert set(weakest.index) <= across
+    assert weakest.max() < -0.5
+
+
+@pytest.mark.parametrize(
+    "model", [OptodeMultiKernelGPC(kernel="auto"), OptodeMultiKernelGPR(kernel="linear")]
+)
+def test_a_model_without_maps_is_pointed_to_what_it_has(epochs, model):
+    X, y = epochs(20, effect=1)
+    with pytest.raises(ValueError, match="term_weights_ and explain"):
+        temporal_maps(model.fit(X, y), X)

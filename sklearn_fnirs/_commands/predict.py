@@ -77,4 +77,8 @@ def predict(
                 min_coupling=min_coupling,
             ),
         )
-    typer.echo(f"{prediction}" + (f"\n\nTable: {out / 'predictions.csv'}" if out else ""))
+    typer.echo(prediction)
+    if out:
+        typer.echo(f"\nTable: {out / 'predictions.csv'}")
+        if prediction.is_validation:
+            typer.echo(f"Report: {out / 'validation.html'}")

@@ -293,3 +293,8 @@ def _write_snirf(stem: Path, data: Floats, protocol: _Protocol) -> None:
         file["formatVersion"] = "1.1"
         for name, value in fields.items():
             file[f"nirs/{name}"] = value
+
+
+def is_simulated(study: Path) -> bool:
+    """Whether a folder, or the folder of a table, was written by this module."""
+    return ((study if study.is_dir() else study.parent) / NOTICE).exists()

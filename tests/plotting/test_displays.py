@@ -9,11 +9,18 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
-from sklearn_fnirs.metrics import diagnostic_report
-from sklearn_fnirs.model_selection import channel_accuracy_map
+from sklearn_fnirs.metrics import decision_curve, diagnostic_report
+from sklearn_fnirs.model_selection import (
+    channel_accuracy_map,
+    compare_models,
+    subject_learning_curve,
+)
 from sklearn_fnirs.plotting import (
     ChannelMapDisplay,
+    ComparisonDisplay,
     ConnectionDisplay,
+    DecisionCurveDisplay,
+    LearningCurveDisplay,
     PermutationDisplay,
     PrevalenceDisplay,
     RankingDisplay,
@@ -208,3 +215,26 @@ def test_a_predicted_score_stands_above_the_observed_one_with_its_interval():
     np.testing.assert_array_equal(dots.get_offsets(), [[10, 12], [20, 15]])
     np.testing.assert_allclose(intervals.get_segments()[1], [[20, 11.08], [20, 18.92]], atol=1e-3)
     assert ax.get_xlabel() == "Observed HAM-D"
+
+
+def test_terms_comparisons_and_curves_show_their_results(data):
+    X, y = data
+    model = OptodeMultiKernelGPC(kernel="auto").fit(X, y)
+    ax = RankingDisplay.from_estimator(model).ax_
+    widths = [bar.get_width() for bar in ax.patches]
+    assert dict(zip(tick_names(ax.yaxis), widths, strict=True)) == model.term_weights_
+
+    models = {"all": OptodeMultiKernelGPC(), "noise": OptodeMultiKernelGPC()}
+    result = compare_models(models, {"all": X, "noise": X[:, :2]}, y, pos_label="ADHD")
+    ax, row = ComparisonDisplay.from_result(result).ax_, result.differences.loc["noise", "auc"]
+    assert ax.lines[0].get_xdata().tolist() == [row["estimate"]]
+    assert ax.collections[0].get_segments()[0][:, 0].tolist() == [row["lower"], row["upper"]]
+
+    curve = decision_curve(y, model.predict_proba(X)[:, 0], pos_label="ADHD")
+    line = DecisionCurveDisplay(curve).plot().ax_.lines[0]
+    np.testing.assert_array_equal(line.get_xydata(), curve["model"].reset_index())
+
+    curve = subject_learning_curve(models["all"], X, y, cv=5)
+    ax = LearningCurveDisplay(curve).plot().ax_
+    np.testing.assert_array_equal(ax.lines[0].get_xydata(), curve["estimate"].reset_index())
+    assert ax.get_ylabel() == "AUC"

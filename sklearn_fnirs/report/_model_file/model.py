@@ -85,6 +85,13 @@ class StudyModel:
         """Return the content of the model file."""
         return archive.dumps(_to_content(self))
 
+    @property
+    def combined(self) -> Any:
+        """The part of the estimator that weighs the clinical variables, or None without any."""
+        if not self.predictors:
+            return None
+        return self.estimator if self.design.score else self.estimator.estimator_
+
     def metadata(self, samples: Samples) -> dict[str, Any]:
         """Return the covariates of these samples, as the estimator takes them."""
         return samples.confounds(self.confounds) | samples.clinical(self.predictors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,10 @@ import pandas as pd
 from sklearn_fnirs.report._render.measures import NO_RESULT
 from sklearn_fnirs.report._render.wording import (
     DISCLAIMER,
+    amount,
     exact_percent,
     join,
+    number,
     paragraphs,
     percent,
     pvalue,
@@ -23,11 +26,30 @@ if TYPE_CHECKING:
     from sklearn_fnirs.report._workflow.prediction import Prediction
 
 SIMULATED_MODEL = "This model was trained on SIMULATED data."
+DRIVERS = (
+    "What drove a result is given as shares of all the evidence, for and against. It describes "
+    "the model, and shows no cause."
+)
+_MOST_TO_EXPLAIN = 3  # samples, in the terminal
+_MOST_DRIVERS = 4  # of each kind
+_SIGNALS = {
+    "linear": "the time course",
+    "response": "the size of the response",
+    "shape": "the non-linear pattern",
+    "rbf": "the non-linear pattern",
+    "whitened": "fine contrasts",
+    "connections": "connectivity",
+    "features": "the features' values",
+}
 _ADVICE = {
     Flag.SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves "
     "nothing. They are left out of any score.",
     Flag.SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
     Flag.AMPLITUDE: "Check the unit, the export settings and the recording before you use this.",
+    Flag.OUTLYING: "Such a channel lies far outside anything in training, as after a movement "
+    "or with a loose optode. The model treated it as missing.",
+    Flag.LACKS_WEIGHT: "Much of what the model relies on is missing or outlying, so it is less "
+    "able here than its report says.",
     Flag.MOSTLY_MISSING: "The result rests on little data.",
     Flag.CONFOUND: "The value is empty, or a category that training did not have. Its effect could "
     "not be removed, and may have changed the result.",
@@ -55,10 +77,11 @@ def _parts(prediction: Prediction) -> Iterator[str]:
     yield readable_table(prediction).to_string(index=False)
     yield from _contradictions(prediction)
     yield meaning(prediction)
-    if prediction.table.get("predicted", pd.Series()).isna().any():
-        yield "“No result” means that no channel was usable."
-    if (prediction.table.get("result", pd.Series()) == NO_RESULT).any():
+    if not prediction.usable.all():
         yield "“No result” means that no channel was usable. It is not a negative result."
+    if len(prediction.table) <= _MOST_TO_EXPLAIN:
+        for row, text in describe_drivers(prediction).items():
+            yield f"What drove the result ({prediction.samples.subjects[row - 1]}). {text}"
     yield from (f"Caution: {caution}" for caution in cautions(prediction))
     if (shares := prediction.estimated_prevalence) is not None:
         positive = prediction.model.design.positive
@@ -94,6 +117,23 @@ def readable_table(prediction: Prediction) -> pd.DataFrame:
     return (shown.assign(flags=flags) if any(flags) else shown).astype(object).where(pd.notna, "")
 
 
+def describe_drivers(prediction: Prediction) -> dict[int, str]:
+    """Return what drove each result, by its row of the table."""
+    design, sentences = prediction.model.design, defaultdict(list)
+    lower, higher = design.classes[:2] or (f"a lower {design.score}", f"a higher {design.score}")
+    for (row, kind), parts in prediction.drivers.groupby(["row", "kind"], sort=False):
+        if kind == "signal" and len(parts) == 1:  # the model knows no other
+            continue
+        sides = defaultdict(list)
+        for name, share in parts[["name", "share"]].to_numpy()[:_MOST_DRIVERS]:
+            name = _SIGNALS.get(name, name) if kind == "signal" else name
+            sides[higher if share > 0 else lower].append(f"{name} ({percent(abs(share))})")
+        clauses = [f"{join(names)} pointed to {side}" for side, names in sides.items()]
+        title = "kind of signal" if kind == "signal" else kind
+        sentences[row].append(f"By {title}, {'; '.join(clauses)}.")
+    return {row: " ".join(own) for row, own in sentences.items()}
+
+
 def cautions(prediction: Prediction) -> Iterator[str]:
     """Yield what each flag that was raised means."""
     for flag in Flag:
@@ -123,7 +163,7 @@ def meaning(prediction: Prediction) -> str:
         text = (
             f"An interval should hold the subject's own {design.score} 19 times in 20. In "
             f"cross-validation, predictions were off by {amount(known['mae'])} on average "
-            f"(R² {known['r2']:.2f})."
+            f"(R² {number(known['r2'])})."
         )
     else:
         text = "Probabilities hold where the classes are equally common. "
@@ -151,18 +191,13 @@ def validation(prediction: Prediction) -> str:
         parts = [f"mean absolute error {error}"]
         for name, title in (("r2", "R²"), ("correlation", "correlation")):
             if pd.notna(measures.loc[name, "estimate"]):
-                parts.append(f"{title} {_with_interval(measures.loc[name], '{:.2f}'.format)}")
+                parts.append(f"{title} {_with_interval(measures.loc[name], number)}")
         return f"Against {count} observed scores, with 95% intervals: {join(parts)}."
     rates = measures.filter(regex="^(balanced|sensitivity|specificity)", axis=0)
     parts = [f"{name.replace('_', ' ')} {_with_interval(row)}" for name, row in rates.iterrows()]
     if pd.notna(auc := measures.loc["auc", "estimate"]):
         parts.append(f"AUC {auc:.2f}")
     return f"Against {count} labels, with 95% intervals: {join(parts)}."
-
-
-def amount(value: float) -> str:
-    """Return a score to three digits, and a large one in full."""
-    return f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}"
 
 
 def _with_interval(measure: pd.Series, show: Callable[[float], str] = percent) -> str:

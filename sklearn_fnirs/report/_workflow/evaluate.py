@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_fnirs.datasets import make_nback
-from sklearn_fnirs.datasets._exports import NOTICE
+from sklearn_fnirs.datasets._exports import is_simulated
 from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.report._model_file.model import MODEL_FILE, StudyModel, describe_training
 from sklearn_fnirs.report._render.formats import to_csv, to_json_values
@@ -127,7 +127,7 @@ def evaluate(
     elif not (path := Path(data).expanduser()).exists():
         raise FileNotFoundError(f"{path} does not exist.")
     else:
-        simulated |= ((path if path.is_dir() else path.parent) / NOTICE).exists()
+        simulated |= is_simulated(path)
     steps = preprocessing or Preprocessing()
     steps = replace(steps, paper=True) if chosen.paper else steps
 

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from sklearn_fnirs._utils.pipelines import fitted_steps
+from sklearn_fnirs.inspection import last_step
 from sklearn_fnirs.io import Study
+from sklearn_fnirs.preprocessing import ConfoundRemover
 from sklearn_fnirs.report._model_file.model import StudyModel, amplitudes, hash_subject, signatures
 from sklearn_fnirs.report._workflow.samples import Samples
 
 _FAR = 3  # times the training range
+_MUCH_WEIGHT = 1 / 3
 
 
 class Flag(Enum):
@@ -23,6 +26,8 @@ class Flag(Enum):
     SAME_SIGNALS = "seen in training"
     SAME_ID = "ID used in training"
     AMPLITUDE = "amplitude outside the training range"
+    OUTLYING = "outlying channel"
+    LACKS_WEIGHT = "lacks the channels that carry the weight"
     MOSTLY_MISSING = "half or more missing"
     CONFOUND = "confound missing or new"
     PREDICTOR = "predictor missing or new"
@@ -56,15 +61,21 @@ def _checks(
     yield Flag.SAME_ID, np.isin(digests, training["subjects"]) & ~seen
     sizes, (smallest, largest) = amplitudes(samples.X), training["amplitudes"]
     yield Flag.AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
+    process, X = last_step(model.estimator, samples.X, model.metadata(samples))
+    yield Flag.OUTLYING, process.outlying_channels(X)
+    yield Flag.LACKS_WEIGHT, process.missing_weight(X) >= _MUCH_WEIGHT
     yield Flag.MOSTLY_MISSING, np.isnan(samples.X[:, training["observed"]]).mean(axis=1) >= 0.5
-    if model.confounds:
-        categories = fitted_steps(model.estimator)[0].categories_
-        yield Flag.CONFOUND, _unknown(samples.covariates[model.confounds], categories)
+    for step in fitted_steps(model.estimator):
+        if isinstance(step, ConfoundRemover):
+            yield Flag.CONFOUND, _unknown(samples.covariates[model.confounds], step.categories_)
+    if model.combined:
+        values, levels = samples.covariates[model.predictors], model.combined.levels_
+        yield Flag.PREDICTOR, _unknown(values.astype(dict.fromkeys(levels, str)), levels)
 
 
 def _unknown(values: pd.DataFrame, categories: dict[str, Any]) -> NDArray[np.bool_]:
     """Return which samples have an empty value, or a category that training lacked."""
     unknown = values.isna()
     for name, known in categories.items():
-        unknown[name] = ~values[name].isin(known)
+        unknown[name] = ~values[name].isin(list(known))
     return unknown.any(axis=1).to_numpy()

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from sklearn import config_context
 
+from sklearn_fnirs.datasets._exports import is_simulated
 from sklearn_fnirs.io import Preprocessing, Study, load_study
 from sklearn_fnirs.report._model_file.model import StudyModel
 from sklearn_fnirs.report._render.formats import to_csv
 from sklearn_fnirs.report._render.measures import NO_RESULT
 from sklearn_fnirs.report._render.prediction_text import describe_flags
+from sklearn_fnirs.report._workflow.drivers import find_drivers
 from sklearn_fnirs.report._workflow.flags import Flag, find_flags
 from sklearn_fnirs.report._workflow.folder import open_folder
 from sklearn_fnirs.report._workflow.options import Progress, check_fraction
@@ -24,7 +26,7 @@ from sklearn_fnirs.report._workflow.performance import Classification, Performan
 from sklearn_fnirs.report._workflow.prediction import Prediction
 from sklearn_fnirs.report._workflow.samples import Samples, arrange
 
-_TABLE_FILE = "predictions.csv"
+_TABLE_FILE, _REPORT_FILE, _DRIVERS_FILE = "predictions.csv", "validation.html", "drivers.csv"
 # These say how files are read and which data are bad. All others shape the signal.
 _READING = (
     *("marks", "events", "distance", "sfreq", "unit", "session", "change"),
@@ -56,7 +58,8 @@ def predict(
         Anything that :func:`~sklearn_fnirs.io.load_study` reads, one subject's recording included.
         With labels, the predictions are scored.
     out : path, optional
-        The folder for ``predictions.csv`` and ``predictions.json``.
+        The folder for ``predictions.csv``, ``drivers.csv``, ``predictions.json`` and, for a cohort
+        with labels, the report ``validation.html``.
     prevalence : float, optional
         The share of the positive class among people like these. By default the one given to
         :func:`evaluate`, or else equally common classes.
@@ -89,10 +92,23 @@ def predict(
     prevalence = prevalence or model.prevalence
     with config_context(enable_metadata_routing=True):
         prediction = _apply(model, study, samples, prevalence, estimate_prevalence)
+    prediction = replace(prediction, simulated=is_simulated(Path(data).expanduser()))
     with open_folder(out, "predictions", [_TABLE_FILE]) as folder:
         if folder:
-            folder.publish({_TABLE_FILE: to_csv(prediction.table)}, prediction.results)
+            folder.publish(_files(prediction), prediction.results)
     return prediction
+
+
+def _files(prediction: Prediction) -> dict[str, bytes]:
+    files = {_TABLE_FILE: to_csv(prediction.table)}
+    if len(prediction.drivers):
+        files[_DRIVERS_FILE] = to_csv(prediction.drivers)
+    if prediction.is_validation:
+        # Imported here, so that a single subject waits for neither matplotlib nor Jinja.
+        from sklearn_fnirs.report._render.validation import validation_files
+
+        files |= validation_files(prediction, _REPORT_FILE)
+    return files
 
 
 def _read(
@@ -134,7 +150,8 @@ def _apply(
     if not (design.between or design.conditions) and any(study.condition):
         table["condition"] = [study.condition[rows[0]] for rows in samples.rows]
     flags = find_flags(model, study, samples, usable)
-    scored = usable & [Flag.SAME_SIGNALS not in own for own in flags]
+    known = ~np.isnan(samples.y) if design.score else np.isin(samples.y, design.classes)
+    scored = usable & known & [Flag.SAME_SIGNALS not in own for own in flags]
     validation: Performance
     if design.score:
         columns, validation = _regress(model, samples, scored)
@@ -143,12 +160,15 @@ def _apply(
     columns = columns.where(pd.Series(usable), axis=0).fillna({"result": NO_RESULT})
     return Prediction(
         table=table.join(columns).assign(flags=[describe_flags(own) for own in flags]),
+        drivers=find_drivers(model, study, samples, usable),
         model=model,
         samples=samples,
+        usable=usable,
+        scored=scored,
         flags=flags,
         prevalence=prevalence,
         estimated_prevalence=_shares(model, samples, usable) if estimate_prevalence else None,
-        validation=validation if len(validation.y) else None,
+        validation=validation if scored.any() else None,
         notes=study.quality["notes"],
     )
 
@@ -177,7 +197,7 @@ def _samples(study: Study, model: StudyModel) -> Samples:
 def _classify(
     model: StudyModel, samples: Samples, scored: NDArray[np.bool_], prevalence: float | None
 ) -> tuple[pd.DataFrame, Classification]:
-    """Return the table's columns, and the performance on those ``scored`` that have a label."""
+    """Return the table's columns, and the performance on the ``scored`` samples."""
     design, estimator = model.design, copy(model.estimator)
     metadata, order = model.metadata(samples), estimator.classes_.searchsorted(design.classes)
     proba = estimator.predict_proba(samples.X, **metadata)
@@ -190,20 +210,20 @@ def _classify(
         shown = estimator.predict_proba(samples.X, **metadata)[:, order]
     columns = pd.DataFrame(shown, columns=[f"probability[{name}]" for name in design.classes])
     columns.insert(0, "result", calls)
-    rows = scored & np.isin(samples.y, design.classes)
-    held_out = samples.y[rows], samples.subjects[rows], calls[rows].astype(object), proba[rows]
-    return columns, Classification(design, *held_out, prevalence, cross_validated=False)
+    y, subjects, calls = samples.y[scored], samples.subjects[scored], calls[scored].astype(object)
+    return columns, Classification(
+        design, y, subjects, calls, proba[scored], prevalence, cross_validated=False
+    )
 
 
 def _regress(
     model: StudyModel, samples: Samples, scored: NDArray[np.bool_]
 ) -> tuple[pd.DataFrame, Regression]:
-    """Return the table's columns, and the performance on those ``scored`` that have a score."""
+    """Return the table's columns, and the performance on the ``scored`` samples."""
     mean, std = model.estimator.predict(samples.X, return_std=True, **model.metadata(samples))
     margin = ndtri(0.975) * std
     columns = pd.DataFrame({"predicted": mean, "lower": mean - margin, "upper": mean + margin})
-    rows = scored & ~np.isnan(samples.y)
-    held_out = samples.y[rows], samples.subjects[rows], mean[rows], std[rows]
+    held_out = samples.y[scored], samples.subjects[scored], mean[scored], std[scored]
     return columns, Regression(model.design, *held_out, cross_validated=False)
 
 

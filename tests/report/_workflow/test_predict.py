@@ -1,11 +1,14 @@
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, r2_score, roc_auc_score
 
 from sklearn_fnirs import OptodeMultiKernelGPC
+from sklearn_fnirs.io import Preprocessing
 from sklearn_fnirs.report import evaluate, predict
 
 
@@ -146,3 +149,148 @@ def test_new_subjects_are_scored_when_the_patients_sort_first(cohort, save):
     assert measures["auc"]["estimate"] == pytest.approx(auc)
     found = (table["result"][patient] == "ADHD").mean()
     assert measures["sensitivity"]["estimate"] == pytest.approx(found)
+
+
+@pytest.fixture(scope="module")
+def focal():
+    """Return a maker of studies with 12 channels, of which CH3 and CH4 are higher in ADHD."""
+
+    def make(n, seed):
+        rng, y = np.random.default_rng(seed), np.repeat(["ADHD", "control"], n)
+        X = rng.standard_normal((2 * n, 12, 16))
+        X[:n, 2:4] += 1
+        return {"X": X, "y": y, "groups": [f"c{seed}n{i:02}" for i in range(2 * n)], "sfreq": 2.0}
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def focal_model(focal, save):
+    return evaluate(save(focal(20, 0)), permutations=0, folds=2).model
+
+
+def test_an_artefact_is_flagged_by_its_channel_and_can_be_excluded(focal_model, focal, save):
+    new = focal(5, 1)
+    new["X"][7, 8, 8:] += 15
+    prediction = predict(focal_model, save(new))
+    assert prediction.table["flags"].tolist() == [""] * 7 + ["outlying channel: CH9", "", ""]
+    assert "Caution: outlying channel (1 of 10)" in str(prediction)
+    excluded = predict(focal_model, save(new), exclude_channels=["CH9"]).table
+    new["X"][:, 8] = np.nan
+    pd.testing.assert_frame_equal(excluded, predict(focal_model, save(new)).table)
+
+
+def test_lacking_the_channels_that_matter_is_flagged_and_lacking_others_is_not(
+    focal_model, focal, save
+):
+    new = focal(2, 1)
+    new["X"][0, 2:4] = new["X"][1, 8:10] = np.nan
+    flags = predict(focal_model, save(new)).table["flags"].tolist()
+    assert flags == ["lacks the channels that carry the weight", "", "", ""]
+
+
+def test_the_planted_channels_drive_each_result_toward_its_own_class(focal_model, focal, save):
+    prediction = predict(focal_model, save(focal(5, 1)))
+    channels = prediction.drivers.query("kind == 'channel'").groupby("row").first()
+    assert set(channels["name"]) == {"CH3", "CH4"}
+    assert (channels["share"] > 0).tolist() == [True] * 5 + [False] * 5
+    signals = prediction.drivers.query("kind == 'signal'")
+    np.testing.assert_allclose(signals["share"].abs().groupby(signals["row"]).sum(), 1)
+    one = {key: value[:1] for key, value in focal(5, 1).items() if key != "sfreq"}
+    text = " ".join(str(predict(focal_model, save(one, sfreq=2.0))).split())
+    assert re.search(r"By channel, CH[34] \(\d+%\)[^;]* pointed to ADHD", text)
+
+
+def test_a_labelled_cohort_gets_a_validation_report(focal_model, focal, save, tmp_path):
+    new = focal(15, 1)
+    new["X"][0], new["X"][1], new["y"][2] = focal(20, 0)["X"][0], np.nan, "<b>"
+    new["y"][3:9] = "control"
+    flawless = replace(focal_model, performance=focal_model.performance | {"balanced_accuracy": 1})
+    prediction = predict(flawless, save(new, age=np.arange(30.0)), tmp_path, prevalence=0.1)
+    page = (tmp_path / "validation.html").read_text(encoding="utf-8")
+    assert "In 27 new subjects, the model tells control and ADHD apart better than" in page
+    assert "1 seen in training, 1 without a usable channel and 1 without a label" in page
+    assert "the model does worse here" in page
+    assert f"{np.arange(9, 15).mean():.3g} (" in page  # patients' age
+    assert "<b></" not in page and "&lt;b&gt;" in page
+    assert page.count("pointed to") >= 29
+    assert (tmp_path / "validation-figures" / "decision_curve.pdf").exists()
+    assert len(pd.read_csv(tmp_path / "drivers.csv")) == len(prediction.results["drivers"])
+    predict(focal_model, save(new, y=None), tmp_path)
+    assert not list(tmp_path.glob("validation*"))
+
+
+def test_a_cohort_of_one_class_is_reported_as_no_validation(focal_model, focal, save, tmp_path):
+    predict(focal_model, save(focal(3, 1), y=["ADHD"] * 6), tmp_path)
+    assert "too much alike" in (tmp_path / "validation.html").read_text(encoding="utf-8")
+
+
+def test_a_score_is_predicted_with_intervals_that_hold(save, tmp_path):
+    def sheet(n, seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.standard_normal((n, 8))).add_prefix("beta_")
+        table["subject"] = [f"c{seed}n{i:03}" for i in range(n)]
+        table["hamd"] = 15 + 5 * table["beta_2"] + rng.normal(0, 2, n)
+        return table
+
+    sheet(60, 0).to_csv(tmp_path / "old.csv", index=False)
+    steps = Preprocessing(features="beta_*")
+    options = {"score": "hamd", "permutations": 0, "folds": 2}
+    model = evaluate(tmp_path / "old.csv", preprocessing=steps, **options).model
+    (tmp_path / "model.npz").write_bytes(model.to_bytes())
+    new = sheet(200, 1)
+    new.loc[0, "hamd"] = new.loc[1, new.filter(like="beta").columns] = np.nan
+    new.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False)
+    prediction = predict(tmp_path, tmp_path / "new.csv", tmp_path)
+    table = prediction.table[2:]
+    assert 0.9 <= table["observed"].between(table["lower"], table["upper"]).mean() <= 0.99
+    assert prediction.results["n_scored"] == 198
+    r2 = r2_score(table["observed"], table["predicted"])
+    assert prediction.results["measures"]["r2"]["estimate"] == pytest.approx(r2)
+    assert r2 > 0.7
+    assert prediction.table["predicted"][:2].isna().tolist() == [False, True]
+    first = prediction.drivers.query("kind == 'feature'").groupby("row")["name"].first()
+    assert first.mode()[0] == "beta_2"
+    assert "predicts hamd better" in (tmp_path / "validation.html").read_text(encoding="utf-8")
+    with pytest.raises(ValueError, match="no prevalence"):
+        predict(model, tmp_path / "new.csv", prevalence=0.1)
+
+
+def test_clinical_predictors_travel_with_the_model(cohort, save, tmp_path):
+    def study(seed):
+        data = cohort(20, effect=0.2, seed=seed, prefix=f"c{seed}n")
+        hamd = np.random.default_rng(seed).normal(8 + 12 * (data["y"] == "patient"), 3)
+        return data | {"hamd": hamd, "sex": np.array(["F", "M"] * 20)}
+
+    model = evaluate(save(study(0)), predictors=["hamd", "sex"], permutations=0, folds=2).model
+    (tmp_path / "model.npz").write_bytes(model.to_bytes())
+    new = study(1)
+    new["hamd"][0], new["sex"][1] = np.nan, "X"
+    prediction = predict(tmp_path, save(new), prevalence=0.3)
+    flagged = prediction.table["flags"].str.contains("predictor missing or new")
+    assert np.flatnonzero(flagged).tolist() == [0, 1]
+    assert prediction.results["measures"]["auc"]["estimate"] > 0.95
+    sources = prediction.drivers.query("kind == 'source' and row > 30").groupby("row").first()
+    assert sources["name"].mode()[0] == "hamd"
+    assert sources["share"].median() > 0.5
+    with pytest.raises(ValueError, match="uses the predictor 'hamd'"):
+        predict(tmp_path, save(new, hamd=None))
+
+
+def test_a_model_of_one_visit_is_not_given_a_change(model, new, save):
+    with pytest.raises(ValueError, match="one visit, not a change"):
+        predict(model, save(new), change="pre:post")
+
+
+def test_predictions_keep_every_key_of_format_1(model, new, save):
+    keys = {
+        *("format", "format_version", "simulated_model", "classes", "positive_class", "prevalence"),
+        *("threshold", "model_performance", "n_subjects", "estimated_prevalence", "n_scored"),
+        *("unknown_labels", "measures", "notes", "predictions"),
+    }
+    results = predict(model, save(new)).results
+    assert keys <= results.keys()
+    assert results["format_version"] == 1
+    assert list(results["predictions"][0]) == [
+        *("subject", "label", "result", "probability[control]", "probability[patient]", "flags")
+    ]
