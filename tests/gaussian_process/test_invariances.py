@@ -76,7 +76,9 @@ def test_feature_space_equals_sample_space(problem, optimize):
     # Repeating every column leaves the standardised kernel alone, but calls for sample space.
     model = OptodeMultiKernelGPC(optimize=optimize)
     narrow, wide = clone(model).fit(X, y), clone(model).fit(np.tile(X, 60), y)
-    assert [len(each._models[0].processes[0].solution.weight_of_feature) == 0 for each in (narrow, wide)] == [False, True]
+    assert [
+        len(each._models[0].processes[0].solution.weight_of_feature) == 0 for each in (narrow, wide)
+    ] == [False, True]
     assert_allclose(wide.predict_proba(np.tile(X_new, 60)), narrow.predict_proba(X_new), atol=1e-8)
     assert_allclose(wide.log_marginal_likelihood_value_, narrow.log_marginal_likelihood_value_)
 

@@ -13,7 +13,7 @@ from sklearn_fnirs._utils.pipelines import flat_steps
 from sklearn_fnirs._utils.validation import Floats, Indices
 from sklearn_fnirs.metrics._measures import NO_RESULT, divide
 from sklearn_fnirs.model_selection._engine.cohort import Cohort
-from sklearn_fnirs.model_selection._split import Folds
+from sklearn_fnirs.model_selection._split import MIXED, Folds, subject_labels
 
 # Classifiers whose probabilities follow the class frequencies in training. Many others, such as
 # AdaBoost, do not, and cutting those at a rare class's frequency would call everyone a patient.
@@ -23,6 +23,9 @@ _FOLLOW_FREQUENCIES = {
     *("ForestClassifier", "GradientBoostingClassifier", "HistGradientBoostingClassifier"),
     *("KNeighborsClassifier", "XGBClassifier", "LGBMClassifier", "CombinedClassifier"),
 }
+# These count a subject once, however many rows it has.
+_COUNT_SUBJECTS = {"BaseGP", "CombinedClassifier", "CombinedRegressor"}
+_WRAPPERS = {"PriorShiftCalibrator", "BaseSearchCV"}
 _SET_A_PRIOR = (
     *("class_weight", "priors", "target_prior", "train_prior"),
     *("sampling_strategy", "scale_pos_weight", "is_unbalance"),
@@ -47,10 +50,29 @@ def follows_frequencies(estimator: Any) -> bool:
     searched = str([settings.get("param_grid"), settings.get("param_distributions")])
     if any(np.any(settings.get(name)) or name in searched for name in _SET_A_PRIOR):
         return False
-    kinds = {kind.__name__ for kind in type(last).__mro__}
-    if kinds & {"PriorShiftCalibrator", "BaseSearchCV"}:
+    if _is_one_of(last, _WRAPPERS):
         return follows_frequencies(last.estimator)
-    return bool(kinds & _FOLLOW_FREQUENCIES)
+    return _is_one_of(last, _FOLLOW_FREQUENCIES)
+
+
+def training_weights(estimator: Any, cohort: Cohort, usable: Flags) -> Floats:
+    """Return how much each sample counts in each model's training prior or mean."""
+    last = flat_steps(estimator)[-1]
+    if _is_one_of(last, _WRAPPERS):
+        return training_weights(last.estimator, cohort, usable)
+    given = (each for name, each in cohort.params.items() if name.endswith("sample_weight"))
+    weights, subjects = usable * np.reshape(next(given, 1.0), (-1, 1)), cohort.subjects
+    if _is_one_of(last, _COUNT_SUBJECTS):
+        n_rows = np.zeros(weights.shape)
+        np.add.at(n_rows, subjects, weights > 0)
+        whole = subject_labels(cohort.codes, subjects)[subjects] != MIXED
+        weights = weights / np.where(whole[:, None], np.maximum(n_rows[subjects], 1), 1)
+    return weights
+
+
+def _is_one_of(estimator: Any, names: set[str]) -> bool:
+    # By name, since importing all of these would take longer than many a study.
+    return any(kind.__name__ in names for kind in type(estimator).__mro__)
 
 
 def training_means(values: Floats, folds: Folds, weights: Floats) -> Floats:

@@ -23,6 +23,7 @@ from sklearn_fnirs.model_selection._engine.pooling import (
     from_sites,
     likeliest,
     training_means,
+    training_weights,
 )
 from sklearn_fnirs.model_selection._engine.routes import choose_route, held_out
 from sklearn_fnirs.model_selection._engine.scheduler import ProgressOption, run_tasks
@@ -71,8 +72,7 @@ class CrossValidation:
             "scoring": [scorer.name, scorer.positive],
         }
         self.follows_frequencies = not cohort.numeric and follows_frequencies(estimator)
-        given = (each for name, each in cohort.params.items() if name.endswith("sample_weight"))
-        self.weights = self.usable * np.reshape(next(given, 1.0), (-1, 1))
+        self.weights = training_weights(estimator, cohort, self.usable)
 
     def observe(self) -> tuple[Floats, Pooled]:
         """Return the scores and each sample's prediction, averaged if it has several."""

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import RandomUnderSampler
+from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
@@ -58,6 +59,19 @@ def test_a_prior_of_its_own_is_not_corrected_twice(model):
 def test_weights_enter_the_training_frequency():
     result = validate(LogisticRegression(), cv=5, params={"sample_weight": 1 + 8 * Y})
     np.testing.assert_allclose(result.balanced_proba, result.class_proba)
+
+
+@pytest.mark.parametrize(
+    "model", [TemporalGPC(), PriorShiftCalibrator(TemporalGPC()), GaussianNB()]
+)
+def test_the_prior_is_the_models_own_when_patients_have_more_rows(model):
+    groups = np.where(Y, np.arange(100) // 50, 2 + np.arange(100))
+    train, test = np.arange(50), np.arange(50, 100)
+    result = validate(model, groups=groups, cv=[(train, test)])
+    counts_subjects = {} if isinstance(model, GaussianNB) else {"groups": groups[train]}
+    fitted = clone(getattr(model, "estimator", model)).fit(X[train], Y[train], **counts_subjects)
+    odds = result.class_proba[test] / fitted.class_prior_
+    np.testing.assert_allclose(result.balanced_proba[test], odds / odds.sum(axis=1, keepdims=True))
 
 
 def test_pooled_auc_of_a_model_that_learns_nothing_is_one_half():

@@ -7,6 +7,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from sklearn_fnirs import OptodeMultiKernelGPR
 from sklearn_fnirs.model_selection import (
     LeavePairOut,
     channel_accuracy_map,
@@ -117,6 +118,13 @@ def test_a_checkpoint_and_processes_give_the_same_null(tmp_path):
     for _ in range(2):
         result = permutation_test(Ridge(), X, Y, n_jobs=2, checkpoint=tmp_path / "a", **options)
         np.testing.assert_array_equal(result.null_scores, expected)
+
+
+def test_our_regressors_training_mean_counts_each_subject_once():
+    groups = np.maximum(np.arange(40), 9)
+    folds = [(np.arange(30), np.arange(30, 40))]
+    result = validate(OptodeMultiKernelGPR(), y=Y[groups], groups=groups, cv=folds)
+    np.testing.assert_allclose(result.train_mean[30:], Y[9:30].mean())
 
 
 def test_the_map_finds_the_channel():
