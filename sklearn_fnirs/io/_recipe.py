@@ -132,7 +132,8 @@ class Recipe:
     def _describe(self) -> Iterator[str]:
         options, signal = self.preprocessing, self.acquisition.get("signal")
         if self.source != "recordings":
-            yield f"The data were supplied as {SOURCES[self.source]}."
+            form = "prepared time series" if options.preset == "rest" else SOURCES[self.source]
+            yield f"The data were supplied as {form}."
         if options.session:
             yield f"The data came from the visit {' and the visit '.join(options.session)}."
         if options.change:

@@ -17,6 +17,7 @@ TERMS = {
     "rbf": "a smooth non-linear function of all values",
     "response": "each channel's means in 16 windows, taken linearly",
     "features": "the standardised features, taken linearly",
+    "similarity": "how alike two samples' standardised features are, which may be non-linear",
     "shape": "how alike two samples are overall, which may be non-linear",
     "whitened": "how alike two samples are, once what their values share is removed",
     "amplitude": "each channel's power in four frequency bands",
@@ -39,11 +40,6 @@ def _data(analysis: Analysis) -> Iterator[str]:
         f"{cohort(analysis)}."
     )
     yield from study.recipe["description"]
-    steps = study.recipe["preprocessing"]
-    if steps.get("change"):
-        yield "Each subject's visit “{1}” less the visit “{0}” was used.".format(*steps["change"])
-    if visits := steps.get("session"):
-        yield f"Only the visit{'s' * (len(visits) > 1)} {join(visits)} entered the analysis."
     if n_rows := analysis.rows_left_out:
         yield f"{n_rows} {words.row}s of other classes, or of unshared conditions, were not used."
     yield combination(analysis)

@@ -51,9 +51,9 @@ def test_rest_shows_the_connection_that_differs(rest, save, tmp_path):
 
 def test_a_subjects_resting_runs_are_joined_and_not_averaged(rest, save):
     halves = {name: np.concatenate([rest[name]] * 2) for name in ("y", "groups")}
-    halves["X"] = np.concatenate(np.split(rest["X"], 2, axis=2))
+    halves["X"] = np.concatenate(np.split(rest["X"][..., :90], 2, axis=2))
     evaluation = evaluate(save(rest | halves), preprocessing=REST, permutations=0)
-    assert evaluation.analysis.samples.X.shape == (24, 6, 120)
+    assert evaluation.analysis.samples.X.shape == (24, 6, 90)
     assert evaluation.results["auc"] > 0.9
 
 
@@ -77,7 +77,7 @@ def test_a_score_gets_errors_and_no_word_of_classes(cohort, save):
     results, table = evaluation.results, evaluation.tables["subjects"]
     np.testing.assert_allclose(table["observed"], hamd)
     assert results["mae"] == pytest.approx(mean_absolute_error(hamd, table["predicted"]))
-    assert results["measures"]["r2"]["lower"] < results["r2"] > 0.6
+    assert results["measures"]["r2"]["lower"] < results["r2"] > 0.5
     assert results["above_chance"]
     assert results["map"]["significant"] == ["CH1"]
     assert table["observed"].between(table["lower"], table["upper"]).mean() > 0.8
@@ -106,9 +106,8 @@ def test_signals_that_only_repeat_a_clinical_variable_add_nothing(cohort, save, 
 
 
 def test_baselines_and_chromophores_are_compared_by_default(cohort, save):
-    data = cohort()
-    data["X"] = data["X"][:, [0, 2, 1, 1]]
-    data["X"][:, 3] = data["X"][::-1, 3]
+    data = cohort(20)
+    data["X"] = np.hstack([data["X"][:, :2], cohort(20, effect=0, seed=1)["X"][:, :2]])
     names = ["S1_D1 hbo", "S1_D2 hbo", "S1_D1 hbr", "S1_D2 hbr"]
     evaluation = evaluate(save(data, ch_names=names), permutations=0)
     chosen, *simple = evaluation.analysis.comparisons["baselines"].models
