@@ -124,8 +124,8 @@ class ChannelMapDisplay(Display):
             ax.text(place, value, "*", ha="center", va="baseline", fontsize=12)
         for index, (name, (start, end)) in enumerate(spans.items()):
             ax.axvspan(start - 0.5, end - 0.5, color=GREY, alpha=0.1 * (index % 2), lw=0, zorder=0)
-            above = {"transform": ax.get_xaxis_transform(), "rotation": 45, "size": 7}
-            ax.text((start + end - 1) / 2, 1.01, plain(name), **above)
+            middle, above = (start + end - 1) / 2, ax.get_xaxis_transform()
+            ax.text(middle, 1.01, plain(name), transform=above, rotation=45, size=7)
         ax.axhline(self.baseline, color=GREY, linewidth=0.8)
         shown = order[:: 1 + len(places) // 60]
         names = [plain(self.ch_names[channel]) for channel in shown]

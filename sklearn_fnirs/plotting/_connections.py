@@ -101,9 +101,10 @@ class ConnectionDisplay(Display):
     def _plot_matrix(self, ax: Axes, scale: ScalarMappable) -> None:
         order, spans = self._probe.by_region()
         cells = np.ix_(order, order)
-        ax.imshow(self.values[cells], scale.cmap, scale.norm, interpolation="nearest")
+        ax.imshow(self.values[cells], scale.cmap, clim=scale.get_clim(), interpolation="nearest")
         if self.marked is not None:
-            ax.scatter(*np.nonzero(self.marked[cells]), s=3, color="black", linewidth=0)
+            rows, columns = np.nonzero(self.marked[cells])
+            ax.scatter(columns, rows, s=3, color="black", linewidth=0)
         for edge in {edge for span in spans.values() for edge in span} - {0, len(order)}:
             ax.axhline(edge - 0.5, color="black", linewidth=0.5)
             ax.axvline(edge - 0.5, color="black", linewidth=0.5)

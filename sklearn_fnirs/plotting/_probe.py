@@ -77,8 +77,8 @@ class Probe:
             ax.add_collection(PatchCollection(discs, facecolor=tint, linewidth=0))
             key.append(Patch(facecolor=tint, label=plain(name)))
         if key:
-            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
-            ax.legend(handles=key, frameon=False, fontsize=7, **place)
+            look: dict[str, Any] = {"frameon": False, "fontsize": 7, "ncols": 3}
+            ax.legend(handles=key, loc="lower center", bbox_to_anchor=(0.5, 1), **look)
 
 
 def _short_names(names: list[str]) -> list[str]:

@@ -166,7 +166,7 @@ def describe_training(X: Floats, rows: Floats, subjects: NDArray[np.str_]) -> Tr
     sizes, marks = amplitudes(X), signatures(rows)
     salt = hashlib.sha256(marks.tobytes()).hexdigest()
     return {
-        "observed": ~np.isnan(X).all(axis=0),
+        "observed": ~np.asarray(np.isnan(X).all(axis=0)),
         "amplitudes": [float(np.nanmin(sizes)), float(np.nanmax(sizes))],
         "signatures": marks,
         "salt": salt,

@@ -46,14 +46,12 @@ def _evidence(
     process, X = last_step(model.estimator, samples.X, metadata)
     sign = 1 if design.score or process.classes_[1] == design.focus else -1
     by_term = process.explain(X)
-    parts = sign * np.stack(list(by_term.values()), axis=1)
+    parts = np.stack(list(by_term.values()), axis=1)
     if combined := model.combined:
-        yield (
-            "source",
-            [_ALL_SIGNALS, *model.predictors],
-            sign * _sources(combined, samples.X, metadata, sum(by_term.values()).sum(axis=1)),
-        )
         parts *= combined.signal_weight_
+        sources = _sources(combined, samples.X, metadata, parts.sum(axis=(1, 2)))
+        yield "source", [_ALL_SIGNALS, *model.predictors], sign * sources
+    parts *= sign
     yield "signal", list(by_term), parts.sum(axis=2)
     yield "feature" if study.kind == "features" else "channel", study.ch_names, parts.sum(axis=1)
 
@@ -69,8 +67,6 @@ def _sources(combined: Any, X: Floats, metadata: dict[str, Any], signal: Floats)
             return logit(combined.predict_proba(X, **others)[:, 1])
         return combined.predict(X, **others)
 
-    if hasattr(combined, "classes_"):
+    if hasattr(combined, "classes_"):  # its signal is a latent value, and no log odds
         signal = without(*clinical) - combined.intercept_
-    else:
-        signal = combined.signal_weight_ * signal
     return np.column_stack([signal, *(without() - without(name) for name in clinical)])

@@ -143,7 +143,7 @@ def _apply(
     estimate_prevalence: bool,
 ) -> Prediction:
     design = model.design
-    usable = (~np.isnan(samples.X) & model.training["observed"]).any(axis=(1, 2))
+    usable = np.asarray((~np.isnan(samples.X) & model.training["observed"]).any(axis=(1, 2)))
     table = pd.DataFrame({"subject": samples.subjects})
     if study.y is not None:
         table["observed" if design.score else "label"] = samples.y
@@ -191,6 +191,11 @@ def _samples(study: Study, model: StudyModel) -> Samples:
             "say which epochs belong together. Give those the same 'condition', or run evaluate "
             "with --no-average."
         )
+    if study.kind == "continuous":  # a subject may have more or fewer runs than in training
+        n_times = model.training["observed"].shape[1]
+        X = samples.X[..., :n_times]
+        padding = (0, 0), (0, 0), (0, n_times - X.shape[2])
+        return replace(samples, X=np.pad(X, padding, constant_values=np.nan))
     return samples
 
 

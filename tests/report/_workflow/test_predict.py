@@ -294,3 +294,23 @@ def test_predictions_keep_every_key_of_format_1(model, new, save):
     assert list(results["predictions"][0]) == [
         *("subject", "label", "result", "probability[control]", "probability[patient]", "flags")
     ]
+
+
+@pytest.mark.parametrize("confounds", [[], ["age"]])
+def test_rest_is_predicted_from_fewer_runs_than_training_had(save, tmp_path, confounds):
+    def runs(n, n_runs, seed):
+        rng, y = np.random.default_rng(seed), np.repeat(["control", "patient"], n * n_runs)
+        X = rng.standard_normal((len(y), 5, 120))
+        X[y == "patient", 1] += X[y == "patient", 3]
+        groups = np.repeat([f"c{seed}n{i:02}" for i in range(2 * n)], n_runs)
+        return {"X": X, "y": y, "groups": groups, "age": rng.permutation(2 * n).repeat(n_runs)}
+
+    options = {"confounds": confounds, "permutations": 0, "folds": 2}
+    rest = Preprocessing(preset="rest")
+    model = evaluate(save(runs(15, 2, 0), sfreq=1), preprocessing=rest, **options).model
+    (tmp_path / "model.npz").write_bytes(model.to_bytes())
+    for n_runs in (1, 3):
+        prediction = predict(tmp_path, save(runs(5, n_runs, 1), sfreq=1))
+        assert prediction.results["measures"]["auc"]["estimate"] == 1
+        first = prediction.drivers.query("kind == 'channel'").groupby("row")["name"].first()
+        assert set(first) <= {"CH2", "CH4"}
