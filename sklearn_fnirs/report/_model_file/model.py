@@ -86,6 +86,11 @@ class StudyModel:
         return archive.dumps(_to_content(self))
 
     @property
+    def part(self) -> str:
+        """What the parts of a sample are called: ``"channel"``, or in a table ``"feature"``."""
+        return "feature" if self.recipe["source"] == "features" else "channel"
+
+    @property
     def combined(self) -> Any:
         """The part of the estimator that weighs the clinical variables, or None without any."""
         if not self.predictors:
@@ -98,7 +103,7 @@ class StudyModel:
 
     def __repr__(self) -> str:
         target = self.design.score or self.design.classes
-        return f"<StudyModel of {target}, {len(self.recipe['ch_names'])} channels>"
+        return f"<StudyModel of {target}, {len(self.recipe['ch_names'])} {self.part}s>"
 
 
 # The next two functions are the file's schema, as docs/model_file.md describes it. Its keys are

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -46,7 +47,7 @@ _ADVICE = {
     "nothing. They are left out of any score.",
     Flag.SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
     Flag.AMPLITUDE: "Check the unit, the export settings and the recording before you use this.",
-    Flag.OUTLYING: "Such a channel lies far outside anything in training, as after a movement "
+    Flag.OUTLYING: "Such a {part} lies far outside anything in training, as after a movement "
     "or with a loose optode. The model treated it as missing.",
     Flag.LACKS_WEIGHT: "Much of what the model relies on is missing or outlying, so it is less "
     "able here than its report says.",
@@ -63,10 +64,10 @@ def describe_prediction(prediction: Prediction) -> str:
     return paragraphs(_parts(prediction))
 
 
-def describe_flags(flags: Flags) -> str:
+def describe_flags(flags: Flags, part: str) -> str:
     """Return one sample's flags as its cell of the table."""
     return "; ".join(
-        f"{flag.value}: {join(names, most=6)}" if names else flag.value
+        flag.value.format(part=part) + (f": {join(names, most=6)}" if names else "")
         for flag, names in flags.items()
     )
 
@@ -74,11 +75,17 @@ def describe_flags(flags: Flags) -> str:
 def _parts(prediction: Prediction) -> Iterator[str]:
     if prediction.model.simulated:
         yield SIMULATED_MODEL
-    yield readable_table(prediction).to_string(index=False)
+    table = readable_table(prediction)
+    lines = table.drop(columns="flags", errors="ignore").to_string(index=False).splitlines()
+    flags = ["flags", *table["flags"]] if "flags" in table else []
+    yield "\n".join(
+        f"{line}  {own}".rstrip() for line, own in zip_longest(lines, flags, fillvalue="")
+    )
     yield from _contradictions(prediction)
     yield meaning(prediction)
     if not prediction.usable.all():
-        yield "“No result” means that no channel was usable. It is not a negative result."
+        part = prediction.model.part
+        yield f"“No result” means that no {part} was usable. It is not a negative result."
     if len(prediction.table) <= _MOST_TO_EXPLAIN:
         for row, text in describe_drivers(prediction).items():
             yield f"What drove the result ({prediction.samples.subjects[row - 1]}). {text}"
@@ -138,7 +145,8 @@ def cautions(prediction: Prediction) -> Iterator[str]:
     """Yield what each flag that was raised means."""
     for flag in Flag:
         if count := sum(flag in own for own in prediction.flags):
-            yield f"{flag.value} ({count} of {len(prediction.flags)}). {_ADVICE[flag]}"
+            text = f"{flag.value} ({count} of {len(prediction.flags)}). {_ADVICE[flag]}"
+            yield text.format(part=prediction.model.part)
 
 
 def _contradictions(prediction: Prediction) -> Iterator[str]:
@@ -194,7 +202,8 @@ def validation(prediction: Prediction) -> str:
                 parts.append(f"{title} {_with_interval(measures.loc[name], number)}")
         return f"Against {count} observed scores, with 95% intervals: {join(parts)}."
     rates = measures.filter(regex="^(balanced|sensitivity|specificity)", axis=0)
-    parts = [f"{name.replace('_', ' ')} {_with_interval(row)}" for name, row in rates.iterrows()]
+    rates = rates.rename({"balanced_accuracy": "balanced accuracy"})
+    parts = [f"{name} {_with_interval(row)}" for name, row in rates.iterrows()]
     if pd.notna(auc := measures.loc["auc", "estimate"]):
         parts.append(f"AUC {auc:.2f}")
     return f"Against {count} labels, with 95% intervals: {join(parts)}."

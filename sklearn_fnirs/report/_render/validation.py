@@ -111,7 +111,7 @@ def _flow(prediction: Prediction) -> str:
     seen = pd.Series([Flag.SAME_SIGNALS in own for own in prediction.flags])
     reasons = {
         "seen in training": seen.sum(),
-        "without a usable channel": (~prediction.usable).sum(),
+        f"without a usable {prediction.model.part}": (~prediction.usable).sum(),
         "without a label that the model knows": (prediction.usable & ~seen & ~scored).sum(),
     }
     unit = "subjects" if table["subject"].is_unique else "samples"

@@ -10,7 +10,6 @@ from scipy.special import logit
 
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.inspection import last_step
-from sklearn_fnirs.io import Study
 from sklearn_fnirs.metrics._measures import divide
 from sklearn_fnirs.report._model_file.model import StudyModel
 from sklearn_fnirs.report._workflow.samples import Samples
@@ -19,12 +18,10 @@ _MOST_OF_A_KIND = 10
 _ALL_SIGNALS = "fNIRS"
 
 
-def find_drivers(
-    model: StudyModel, study: Study, samples: Samples, usable: NDArray[np.bool_]
-) -> pd.DataFrame:
+def find_drivers(model: StudyModel, samples: Samples, usable: NDArray[np.bool_]) -> pd.DataFrame:
     """Return the largest parts of each sample's evidence, as signed shares of all of their kind."""
     rows = []
-    for kind, names, parts in _evidence(model, study, samples):
+    for kind, names, parts in _evidence(model, samples):
         shares = divide(parts, np.abs(parts).sum(axis=1, keepdims=True))
         for row in np.flatnonzero(usable):
             largest = np.argsort(-np.abs(shares[row]), kind="stable")[:_MOST_OF_A_KIND]
@@ -35,9 +32,7 @@ def find_drivers(
     return table[table["share"].abs() > 0].sort_values("row", kind="stable", ignore_index=True)
 
 
-def _evidence(
-    model: StudyModel, study: Study, samples: Samples
-) -> Iterator[tuple[str, list[str], Floats]]:
+def _evidence(model: StudyModel, samples: Samples) -> Iterator[tuple[str, list[str], Floats]]:
     """Yield ways to split the evidence: their kind, the parts' names, and samples by parts."""
     design = model.design
     if len(design.classes) > 2:
@@ -53,7 +48,7 @@ def _evidence(
         yield "source", [_ALL_SIGNALS, *model.predictors], sign * sources
     parts *= sign
     yield "signal", list(by_term), parts.sum(axis=2)
-    yield "feature" if study.kind == "features" else "channel", study.ch_names, parts.sum(axis=1)
+    yield model.part, model.recipe["ch_names"], parts.sum(axis=1)
 
 
 def _sources(combined: Any, X: Floats, metadata: dict[str, Any], signal: Floats) -> Floats:

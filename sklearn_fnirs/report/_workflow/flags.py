@@ -21,13 +21,13 @@ _MUCH_WEIGHT = 1 / 3
 
 
 class Flag(Enum):
-    """A reason to doubt a prediction, with its words in the table."""
+    """A reason to doubt a prediction, with its words in the table; see ``StudyModel.part``."""
 
     SAME_SIGNALS = "seen in training"
     SAME_ID = "ID used in training"
     AMPLITUDE = "amplitude outside the training range"
-    OUTLYING = "outlying channel"
-    LACKS_WEIGHT = "lacks the channels that carry the weight"
+    OUTLYING = "outlying {part}"
+    LACKS_WEIGHT = "lacks the {part}s that carry the weight"
     MOSTLY_MISSING = "half or more missing"
     CONFOUND = "confound missing or new"
     PREDICTOR = "predictor missing or new"

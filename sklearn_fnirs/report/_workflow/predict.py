@@ -159,8 +159,8 @@ def _apply(
         columns, validation = _classify(model, samples, scored, prevalence)
     columns = columns.where(pd.Series(usable), axis=0).fillna({"result": NO_RESULT})
     return Prediction(
-        table=table.join(columns).assign(flags=[describe_flags(own) for own in flags]),
-        drivers=find_drivers(model, study, samples, usable),
+        table=table.join(columns).assign(flags=[describe_flags(own, model.part) for own in flags]),
+        drivers=find_drivers(model, samples, usable),
         model=model,
         samples=samples,
         usable=usable,
