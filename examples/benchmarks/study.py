@@ -89,6 +89,10 @@ def main():
             seconds, peak = measure(arguments, folder, other.resolve())
             name = f"`evaluate`, 80 subjects from Hitachi files, with {other.name}"
             row(name, f"{seconds:.2f} s", 1, f"{peak / 2**20:.0f} MiB")
+            arguments = ["predict", f"out_{other.name}", "study/sub-01"]
+            seconds, peak = min(measure(arguments, folder, other.resolve()) for _ in range(3))
+            name = f"`predict`, one subject from files, with {other.name}"
+            row(name, f"{seconds:.2f} s", 3, f"{peak / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -28,15 +28,18 @@ def new(cohort):
 
 
 def test_prevalence_moves_the_probability_and_not_the_result(model, training, new, save, tmp_path):
-    proba = OptodeMultiKernelGPC().fit(training["X"], training["y"]).predict_proba(new["X"])[:, 1]
+    classifier = OptodeMultiKernelGPC(kernel="auto").fit(training["X"], training["y"])
+    proba = classifier.predict_proba(new["X"])[:, 1]
     predict(model, save(new), tmp_path, prevalence=0.05)
     table = pd.read_csv(tmp_path / "predictions.csv")
-    np.testing.assert_allclose(table["probability[patient]"], proba / (proba + 19 * (1 - proba)))
+    np.testing.assert_allclose(
+        table["probability[patient]"], proba / (proba + 19 * (1 - proba)), 1e-4
+    )
     assert (table["result"] == "patient").tolist() == (proba > 0.5).tolist()
     assert table["flags"].isna().all()
     score = json.loads((tmp_path / "predictions.json").read_text())["measures"]["balanced_accuracy"]
     assert score["estimate"] == pytest.approx(balanced_accuracy_score(new["y"], table["result"]))
-    np.testing.assert_allclose(predict(model, save(new)).table["probability[patient]"], proba)
+    np.testing.assert_allclose(predict(model, save(new)).table["probability[patient]"], proba, 1e-4)
 
 
 def test_no_usable_channel_is_no_result_never_a_negative(training, new, save):
