@@ -9,9 +9,11 @@ from unittest import mock
 
 import numpy as np
 from scipy.special import expit
-from scipy.stats import binomtest, mannwhitneyu
+from scipy.stats import binomtest, mannwhitneyu, sem
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneOut
 
 from sklearn_fnirs import PriorShiftCalibrator, TemporalGPC
 from sklearn_fnirs.metrics import diagnostic_report
@@ -159,6 +161,22 @@ def small_studies():
         }
 
     rates(1000, simulate)
+
+
+def pooled_auc(n_cohorts=400):
+    """Print the mean AUC on noise, of the probabilities as they are and at equal priors."""
+    fixed = TemporalGPC(optimize=False, calibrate=False, weight=0.03)
+    print("| classifier | subjects | folds | as they are | at equal priors | standard error |")
+    for name, model in {"fixed kernel": fixed, "default": TemporalGPC()}.items():
+        for n_patients, n_controls, cv in [(20, 20, None), (20, 30, None), (12, 28, LeaveOneOut())]:
+            y, areas = np.arange(n_patients + n_controls) < n_patients, []
+            for seed in range(n_cohorts):
+                X = np.random.default_rng([10, seed]).normal(size=(len(y), 10))
+                result = permutation_test(model, X, y, cv=cv, scoring="roc_auc", n_permutations=0)
+                areas.append([roc_auc_score(y, result.proba), result.score])
+            (raw, levelled), error = np.mean(areas, axis=0), sem(areas)[1]
+            design = f"{n_patients} + {n_controls} | {'one out' if cv else 'pairs'}"
+            print(f"| {name} | {design} | {raw:.3f} | {levelled:.3f} | {error:.3f} |")
 
 
 def scores():
@@ -314,6 +332,7 @@ if __name__ == "__main__":
     parts = [
         permutations,
         small_studies,
+        pooled_auc,
         scores,
         missing,
         maps,
