@@ -15,7 +15,7 @@ from sklearn_fnirs.io._signals.notes import alignment_notes, block_notes
 from sklearn_fnirs.io._signals.plan import Outline
 from sklearn_fnirs.io._signals.rest import REST, SHORTEST_REST
 from sklearn_fnirs.io._signals.shelf import Shelf
-from sklearn_fnirs.io._signals.signal import clean, cut
+from sklearn_fnirs.io._signals.signal import available_channels, clean, cut
 from sklearn_fnirs.io._signals.survey import place, survey
 from sklearn_fnirs.io._study import Study
 from sklearn_fnirs.io._tables.participants import Roster
@@ -146,6 +146,9 @@ def load_cohort(
             "notes": list(dict.fromkeys(notes)),
             "ignored_columns": list(dict.fromkeys(ignored)),
             "rejections": rejections,
+            "has_hbr": all(
+                any(available_channels(run, "hbr") for run in own.runs) for own in outlines
+            ),
             "subjects": subjects,
         },
     )

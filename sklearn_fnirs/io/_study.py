@@ -59,6 +59,7 @@ class Study:
         JSON-ready. Keys: ``notes`` (sentences on what was inferred, aligned or converted);
         ``cautions`` (sentences that belong beside any result);
         ``subjects_named`` (False if ``groups`` only numbers the rows);
+        ``has_hbr`` (for recordings and averages: whether every subject's files give HbR);
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
         ``left_out`` (``{reason: number of subjects}``); ``subjects`` (for each, ``sfreq``,
         ``bad_channels``, ``blocks`` and, from recordings, ``motion``, ``noise``, ``coupling`` and

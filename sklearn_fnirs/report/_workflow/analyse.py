@@ -24,6 +24,7 @@ from sklearn_fnirs.report._workflow.comparisons import Comparison, by_condition,
 from sklearn_fnirs.report._workflow.forecast import FEWEST_TO_TIME, Notify, Wait, forecast
 from sklearn_fnirs.report._workflow.locations import locate, map_job, weigh_bands
 from sklearn_fnirs.report._workflow.performance import Classification, Performance, performance_of
+from sklearn_fnirs.report._workflow.plan import SIDE_PERMUTATIONS
 from sklearn_fnirs.report._workflow.runner import Job, Runner
 from sklearn_fnirs.report._workflow.samples import Samples
 
@@ -65,7 +66,7 @@ def _analyse(
     fitted = runner.fit(model, X)
     band_weights = weigh_bands(study, runner)
 
-    side = {"n_permutations": plan.permutations(plan.side_permutations)}
+    side = {"n_permutations": plan.permutations(SIDE_PERMUTATIONS)}
     stopping = {"n_permutations": plan.permutations("auto")}
     most = {"max_permutations": plan.most_permutations}
     main = Job("Main test", permutation_test, (model, X), stopping | most)
@@ -83,7 +84,7 @@ def _analyse(
     saved, threshold, combined, tuned = _saved_model(runner, fitted)
     comparisons, gain = compare(study, runner, read_hbr), None
     if runner.clinical:
-        keywords = runner.clinical | stopping | {"max_permutations": plan.side_permutations}
+        keywords = runner.clinical | stopping | {"max_permutations": 2 * SIDE_PERMUTATIONS}
         gain = runner.run(Job("Added value", added_value, (model, X), keywords))
         comparisons["predictors"] = Comparison(gain.comparison, comparisons["baselines"].measure)
     curve = Job("Learning curve", subject_learning_curve, (model, X))

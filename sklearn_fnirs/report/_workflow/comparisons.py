@@ -109,7 +109,7 @@ def _chromophores(
         pattern = re.compile(rf"(?<![a-z]){key}(?![a-z])", re.IGNORECASE)
         if own := [index for index, name in enumerate(study.ch_names) if pattern.search(name)]:
             parts[title] = X if len(own) == X.shape[1] else X[:, own]
-    if list(parts) == ["HbO"] and study.kind != "features" and (other := read_hbr()):
+    if list(parts) == ["HbO"] and (other := read_hbr()):
         rows = np.flatnonzero(pd.Series(other.y).isin(runner.samples.y))
         parts["HbR"] = arrange(other, runner.plan.design, rows).X[runner.order]
     return parts if len(parts) == 2 else {}

@@ -1,5 +1,6 @@
 """From a study to its report, tables and model."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -137,11 +138,12 @@ def evaluate(
         return load_study(path, replace(steps, **changes), progress=each, **columns)
 
     def read_hbr() -> Study | None:
-        if isinstance(data, Study) or steps.chromophore:
+        if isinstance(data, Study) or steps.chromophore or not study.quality.get("has_hbr"):
             return None
         try:
             return read("Reading HbR", chromophore="hbr")
-        except ValueError:  # the files have none
+        except ValueError as error:
+            warnings.warn(f"HbO was not compared with HbR. {error}", stacklevel=1)
             return None
 
     with open_folder(out, "results", _FILES) as folder:

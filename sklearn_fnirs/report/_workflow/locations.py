@@ -14,7 +14,7 @@ from sklearn_fnirs.model_selection._studies.regions import compare_regions
 from sklearn_fnirs.preprocessing import ConfoundRemover
 from sklearn_fnirs.report._workflow.associations import Associations, associate
 from sklearn_fnirs.report._workflow.options import ALPHA
-from sklearn_fnirs.report._workflow.plan import MOST_PERMUTATIONS
+from sklearn_fnirs.report._workflow.plan import FULL_PERMUTATIONS
 from sklearn_fnirs.report._workflow.runner import Job, Runner
 
 _FOR_REGIONS = 199  # permutations that no channel skips
@@ -58,7 +58,7 @@ def map_job(study: Study, runner: Runner) -> Job:
         if runner.confounds:
             remover = ConfoundRemover(categorical=plan.coded_confounds)
             values = remover.fit(values, **runner.confounds).transform(values, **runner.confounds)
-        count = plan.permutations(MOST_PERMUTATIONS)
+        count = plan.permutations(FULL_PERMUTATIONS)
         return Job(title, associate, (values,), {"n_permutations": count})
     keywords = {
         "ch_names": study.ch_names,

@@ -24,7 +24,7 @@ class Options:
         The share of the positive class where the test would be used.
     permutations : int, optional
         Exactly this many for every test; 0 skips them. By default each test stops once its answer
-        is plain, and the main one runs up to 1,000.
+        is plain, and the main one runs up to 400.
     folds : "auto", "pairs", "sites" or int, default="auto"
         Leave-pair-out, leave-one-site-out, or a number of folds of whole subjects.
     repeats : int, optional

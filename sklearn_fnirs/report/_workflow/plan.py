@@ -23,9 +23,11 @@ from sklearn_fnirs.report._workflow.samples import Design, Samples
 
 MOST_FOR_PAIRS = 100
 MOST_FOR_TEN_FOLDS = 150
-MOST_PERMUTATIONS = 1000
-_FEWER = 5  # times fewer permutations, for tests that are not the answer and for costly studies
-_FEWEST_PERMUTATIONS = 100
+FULL_PERMUTATIONS = 1000  # as in the paper, and for tests that cost next to nothing
+# A test stops when 20 permutations have reached its score, so more than 20 / ALPHA could make a
+# small p-value smaller but never change the verdict.
+_MOST_PERMUTATIONS = 400
+SIDE_PERMUTATIONS = 100  # for the tests that are not the answer
 _MOST_REPEATS = 10
 _WORK = 10 * 100**2  # of ten folds of a hundred samples, which repeats may fill
 _COSTLY = 3 * _WORK
@@ -56,11 +58,6 @@ class Plan:
         if isinstance(self.cv, int):
             return f"{self.cv}-fold cross-validation"
         return f"{self.cv or 'leave-pair-out'} cross-validation"
-
-    @property
-    def side_permutations(self) -> int:
-        """The default for the tests that are not the answer."""
-        return max(self.most_permutations // _FEWER, _FEWEST_PERMUTATIONS)
 
     def permutations(self, default: int | str) -> Any:
         """Return a test's ``n_permutations``: the number that was asked for, or else this."""
@@ -134,6 +131,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
     few = (options.permutations or float("inf")) < permutations_for_fdr(samples.X.shape[1], ALPHA)
     work = _work(kind, cv, samples)
     repeats = 1 if options.paper else min(max(int(_WORK / work), 1), _MOST_REPEATS)
+    most = _MOST_PERMUTATIONS // (2 if work > _COSTLY else 1)
     return Plan(
         at_rest=kind == "continuous",
         options=replace(options, kernel=kernel),
@@ -142,7 +140,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
         cv=cv,
         why_these_folds=why,
         repeats=1 if isinstance(cv, str) else options.repeats or repeats,
-        most_permutations=MOST_PERMUTATIONS // (_FEWER if work > _COSTLY else 1),
+        most_permutations=FULL_PERMUTATIONS if options.paper else most,
         inner_folds=inner,
         correction="max" if few or kind != "responses" else "fdr",
         coded_confounds=[name for name in options.confounds if name in samples.coded],
