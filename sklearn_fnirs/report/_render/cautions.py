@@ -53,9 +53,10 @@ def _shortcuts(analysis: Analysis) -> Iterator[str]:
         if covariates.table.iloc[:, 0].loc[names].max() > 0.99:
             advice = "No analysis of these data can separate the two."
         elif open_ones:
+            name = open_ones[0] if len(open_ones) == 1 else "COLUMN"
             advice = (
-                f"Test what the {nouns(analysis).data}s add with --predictor {open_ones[0]}, or "
-                f"remove its effect with --confound {open_ones[0]}."
+                f"Test what the {nouns(analysis).data}s add with --predictor {name} or, if it is a "
+                f"nuisance and no sign of the illness, remove it with --confound {name}."
             )
         else:
             advice = "The analysis allows for it, but the result may still profit from it."
@@ -98,6 +99,7 @@ def _how_well(analysis: Analysis, result: CovariateResult, names: list[str]) -> 
     measure = (
         f"R² {number(score)}" if analysis.design.score else f"balanced accuracy {percent(score)}"
     )
+    measure = f"{measure} from {best.name}" if len(passing) > 1 else measure
     return f"{measure}, corrected p = {pvalue(best['pvalue_corrected'])}"
 
 

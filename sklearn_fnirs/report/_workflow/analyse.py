@@ -74,7 +74,8 @@ def _analyse(
         name: Job(f"Condition {name}", permutation_test, (model, own), side)
         for name, own in by_condition(design.conditions, X).items()
     }
-    prevalence = Job("Prevalence table", prevalence_study, (model, X), side)
+    chance_rows = {"n_permutations": plan.permutations(0 if plan.costly else SIDE_PERMUTATIONS)}
+    prevalence = Job("Prevalence table", prevalence_study, (model, X), chance_rows)
     mapping = map_job(study, runner)
     if notify and plan.permutations(plan.most_permutations) >= FEWEST_TO_TIME:
         jobs = [main, *conditions.values(), mapping, *[prevalence] * (design.positive is not None)]
@@ -125,7 +126,8 @@ def _forecast(jobs: list[Job], runner: Runner, notify: Notify) -> None:
     for job in jobs:
         if (count := job.keywords["n_permutations"]) == "auto":
             count = job.keywords.get("max_permutations", _TYPICAL_FOR_A_MAP)
-        waits.append(Wait(runner.bind(job), count))
+        if count:
+            waits.append(Wait(runner.bind(job), count))
     forecast(waits, effective_n_jobs(runner.n_jobs), notify)
 
 

@@ -29,8 +29,8 @@ FULL_PERMUTATIONS = 1000  # as in the paper, and for tests that cost next to not
 _MOST_PERMUTATIONS = 400
 SIDE_PERMUTATIONS = 100  # for the tests that are not the answer
 _MOST_REPEATS = 10
-_WORK = 10 * 100**2  # of ten folds of a hundred samples, which repeats may fill
-_COSTLY = 3 * _WORK
+_WORK = 220_000  # a fifth of a second or so, which the repeats of a cross-validation may fill
+_COSTLY = 2 * _WORK  # beyond this, there are fewer folds and permutations
 _FOR_CLASSES = ("prevalence", "sensitivity", "specificity", "class_weight", "paper", "audit")
 _FOR_RESPONSES = ("paper", "bands", "audit")
 _NOT_RESPONSES = {"continuous": "resting recordings", "features": "a table of features"}
@@ -48,6 +48,7 @@ class Plan:
     why_these_folds: str
     repeats: int
     most_permutations: int  # of the main test, unless a number was asked for
+    costly: bool
     inner_folds: int  # on which a threshold is chosen
     correction: str  # of the map
     coded_confounds: list[str]
@@ -121,7 +122,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
     samples.confounds(options.confounds)
     samples.clinical(options.predictors)
     kernel = _kernel(options, kind, samples)
-    cv, why = _folds(options, samples)
+    cv, why = _folds(options, kind, samples)
     inner = min(5, _fewest_in_training(cv, design, samples))
     if inner < 2 and (options.sensitivity or options.specificity):
         raise ValueError(
@@ -131,7 +132,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
     few = (options.permutations or float("inf")) < permutations_for_fdr(samples.X.shape[1], ALPHA)
     work = _work(kind, cv, samples)
     repeats = 1 if options.paper else min(max(int(_WORK / work), 1), _MOST_REPEATS)
-    most = _MOST_PERMUTATIONS // (2 if work > _COSTLY else 1)
+    most = max(int(_MOST_PERMUTATIONS * min(_COSTLY / work, 1)) // 100 * 100, SIDE_PERMUTATIONS)
     return Plan(
         at_rest=kind == "continuous",
         options=replace(options, kernel=kernel),
@@ -141,6 +142,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
         why_these_folds=why,
         repeats=1 if isinstance(cv, str) else options.repeats or repeats,
         most_permutations=FULL_PERMUTATIONS if options.paper else most,
+        costly=work > _COSTLY,
         inner_folds=inner,
         correction="max" if few or kind != "responses" else "fdr",
         coded_confounds=[name for name in options.confounds if name in samples.coded],
@@ -205,7 +207,7 @@ def _fewest_in_training(cv: int | str | None, design: Design, samples: Samples) 
     return count
 
 
-def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
+def _folds(options: Options, kind: str, samples: Samples) -> tuple[int | str | None, str]:
     n_samples, fewest, asked = len(samples.X), samples.fewest_subjects, "as requested"
     if options.folds == "sites":
         if samples.sites is None:
@@ -227,6 +229,8 @@ def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
     if options.paper and n_samples <= MOST_FOR_PAIRS:
         return None, "as in the paper"
     if n_samples <= MOST_FOR_TEN_FOLDS:
+        if _work(kind, 10, samples) > _COSTLY:
+            return min(5, fewest), "the default for so many values"
         return min(10, fewest), f"the default for up to {MOST_FOR_TEN_FOLDS} samples"
     return min(5, fewest), f"the default for more than {MOST_FOR_TEN_FOLDS} samples"
 
@@ -234,11 +238,11 @@ def _folds(options: Options, samples: Samples) -> tuple[int | str | None, str]:
 def _work(kind: str, cv: int | str | None, samples: Samples) -> float:
     """Return the cost of one cross-validation, from its size so that it is the same everywhere.
 
-    A fit's time grows with the square of the samples, and with the columns beyond a thousand.
+    A fit works on each pair of samples, and about a tenth as long on each value that it sees.
     """
     n_samples, n_channels, _ = samples.X.shape
     columns = n_channels * {"responses": 16, "continuous": n_channels / 2, "features": 1}[kind]
     n_folds = cv if isinstance(cv, int) else samples.fewest_subjects
     if isinstance(cv, str):
         n_folds = samples.covariates[samples.site].nunique()
-    return n_folds * n_samples**2 * max(columns / 1000, 1)
+    return n_folds * n_samples * (n_samples + columns / 10)
