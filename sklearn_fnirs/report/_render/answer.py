@@ -224,7 +224,12 @@ def where(analysis: Analysis, most: int = 12) -> str:
     if not locations.n_permutations:
         return f"{text} The single {channel}s were not tested against chance."
     passing = channel_names(analysis, ranking.index[ranking["significant"]].tolist())
-    return (
-        f"{text} Above chance after correction for the number of {channel}s: "
+    text += (
+        f" Above chance after correction for the number of {channel}s: "
         f"{join(passing, most) or 'none'}."
     )
+    if (connections := locations.connections) is not None:
+        own = connections[connections["pvalue_corrected"] <= ALPHA].to_numpy()
+        pairs = join([f"{first} – {second}" for first, second, *_ in own], most // 2)
+        text += f" Single connections above chance after correction: {pairs or 'none'}."
+    return text

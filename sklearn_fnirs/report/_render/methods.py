@@ -60,7 +60,7 @@ def _model(analysis: Analysis) -> Iterator[str]:
     model = f"Gaussian process {'regressor' if score else 'classifier'}"
     model = f"committee of {model}s" if committee else model
     yield (
-        f"The model, chosen in advance, was a {model} ({likelihood}), after Hahn et al. (2013), "
+        f"The model, chosen in advance, was a {model} ({likelihood}; see Hahn et al., 2013), "
         + ("with one for each view of the data:" if committee else "on this view of the data:")
         + f" {join(terms)}. Kernel weights maximised the evidence"
         + ("." if options.paper else " under a log-normal hyperprior, with no grid search.")

@@ -10,7 +10,6 @@ from sklearn_fnirs.model_selection import RegressionResult
 from sklearn_fnirs.model_selection._engine.design import max_statistic_pvalue
 from sklearn_fnirs.report._render.measures import NO_RESULT, Tables, performance_tables
 from sklearn_fnirs.report._workflow.analysis import Analysis
-from sklearn_fnirs.report._workflow.associations import Associations
 from sklearn_fnirs.report._workflow.cohort import describe_cohort, describe_flow
 from sklearn_fnirs.report._workflow.performance import (
     Classification,
@@ -103,13 +102,8 @@ def _location_tables(analysis: Analysis) -> Tables:
         tables["features"] = locations.ranking.rename_axis("feature").reset_index()
     else:
         tables["channels"] = locations.channels.reset_index()
-    if study.kind == "continuous" and isinstance(found := locations.result, Associations):
-        pairs, names = np.triu_indices(len(study.ch_names), 1), np.array(study.ch_names)
-        table = pd.DataFrame({"channel": names[pairs[0]], "other_channel": names[pairs[1]]})
-        table["correlation"] = found.correlation[pairs]
-        table["pvalue_corrected"] = found.pvalue_corrected[pairs]
-        strongest = table["correlation"].abs().nlargest(_MOST_CONNECTIONS).dropna().index
-        tables["connections"] = table.loc[strongest].reset_index(drop=True)
+    if locations.connections is not None:
+        tables["connections"] = locations.connections.head(_MOST_CONNECTIONS)
     if locations.regions is not None:
         tables["regions"] = locations.regions.rename_axis("region").reset_index()
     if locations.band_weights is not None:

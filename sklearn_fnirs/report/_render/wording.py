@@ -32,7 +32,7 @@ def pvalue(value: float | None) -> str:
     if value is None or pd.isna(value):
         return "not tested"
     if value < 0.001:
-        return f"{value:.1g}"
+        return f"{value:.5f}".rstrip("0") if value >= 1e-5 else "<0.00001"
     return f"{value:.4f}" if 0 < abs(value - ALPHA) < 0.001 else f"{value:.3f}"
 
 

@@ -1,6 +1,7 @@
 """Where the information lies: in which channels, regions, connections or features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,18 @@ class Locations:
         """The channels, the best first."""
         key = abs if isinstance(self.result, Associations) else None
         return self.channels.sort_values(self.measure, ascending=False, kind="stable", key=key)
+
+    @cached_property
+    def connections(self) -> pd.DataFrame | None:
+        """The connections of resting recordings, the strongest first."""
+        if not isinstance(found := self.result, Associations) or found.correlation.shape[1] == 1:
+            return None
+        pairs, names = np.triu_indices(len(self.channels), 1), self.channels.index
+        table = pd.DataFrame({"channel": names[pairs[0]], "other_channel": names[pairs[1]]})
+        table["correlation"] = found.correlation[pairs]
+        table["pvalue_corrected"] = found.pvalue_corrected[pairs]
+        table = table.dropna(subset="correlation")
+        return table.sort_values("correlation", key=abs, ascending=False, ignore_index=True)
 
 
 def map_job(study: Study, runner: Runner) -> Job:

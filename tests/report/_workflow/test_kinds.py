@@ -46,7 +46,17 @@ def test_rest_shows_the_connection_that_differs(rest, save, tmp_path):
     assert evaluation.tables["regions"].set_index("region")["difference"].idxmax() == "f"
     text = text_of(evaluation)
     assert "CH1 (f) – CH2 (f)" in text
+    assert "connections above chance after correction: CH1 – CH2" in text
     assert not re.search(r"epoch|block|ANOVA|g-map", text, re.IGNORECASE)
+
+
+def test_a_confound_is_taken_out_of_the_connections(rest, save):
+    wired = rest["y"] == "patient"
+    path = save(rest, helmet=np.where(wired, "new", "old"))
+    assert evaluate(path, preprocessing=REST, permutations=0).results["auc"] > 0.9
+    cleaned = evaluate(path, preprocessing=REST, permutations=0, confounds=["helmet"])
+    assert cleaned.results["auc"] < 0.75
+    assert cleaned.tables["connections"]["correlation"].abs().max() < 0.4
 
 
 def test_a_subjects_resting_runs_are_joined_and_not_averaged(rest, save):
