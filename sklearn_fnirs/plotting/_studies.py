@@ -55,7 +55,9 @@ class PermutationDisplay(Display):
         # Accuracies come in steps, and bins that cut across the steps would show a false comb.
         levels = np.unique(null.round(10))
         step = np.diff(levels).min() if len(levels) > 1 else 0.01
-        width = step * max(1, round(np.ptp(null) / step / 18))
+        # A far-off score stretches the axis, and must not thin the bars out of sight.
+        span = max(np.ptp(null), abs(self.score - null.min()) / 3)
+        width = step * max(1, round(span / step / 18))
         bins = np.arange(null.min() - step / 2, null.max() + width, width)
         ax.hist(null, bins.tolist(), color="#b6bdc8", edgecolor="white", label="shuffled labels")
         ax.axvline(self.score, color=colour(1), lw=2, label=f"true labels (p = {self.pvalue:.2g})")

@@ -58,7 +58,10 @@ def _pop(steps: list[Any], kind: type) -> Any:
 def _preprocess(steps: list[Any], X: Floats, per_channel: bool) -> Floats:
     out = X.reshape(-1, 1, X.shape[2]) if per_channel else X
     for step in steps:
-        out = clone(step).set_output(transform="default").fit_transform(out)
+        step = clone(step)
+        if hasattr(step, "set_output"):
+            step.set_output(transform="default")
+        out = step.fit_transform(out)
     return out.reshape(*X.shape[:2], -1) if per_channel else out
 
 

@@ -13,7 +13,7 @@ from sklearn_fnirs.gaussian_process import (
     OptodeMultiKernelGPR,
     TemporalGPC,
 )
-from sklearn_fnirs.gaussian_process.terms import term_names
+from sklearn_fnirs.gaussian_process.terms import FAMILIES, term_names
 from sklearn_fnirs.model_selection import CombinedClassifier, CombinedRegressor
 from sklearn_fnirs.model_selection._engine.design import permutations_for_fdr
 from sklearn_fnirs.preprocessing import ConfoundRemover
@@ -159,7 +159,7 @@ def _kernel(options: Options, kind: str, samples: Samples) -> str:
     if at_rest and kernel != best:
         raise ValueError("At rest, --confound works only with the default kernel.")
     # A confound's effect on the power would outlast its removal from each time point.
-    linked = [name for name in terms if name in ("amplitude", "connectivity")]
+    linked = [name for name in terms if not FAMILIES[name].linear_view]
     if linked and not at_rest:
         if kernel != "auto":
             raise ValueError(f"--confound cannot clean the term {linked[0]!r}. Leave out one.")
