@@ -2,7 +2,7 @@
 The report's figures, one by one
 ================================
 
-Every figure of the report is a ``Display`` that draws into axes of your own. The cohort here is
+Every figure of the report is a ``Display`` that draws into axes of your own. The cohorts here are
 simulated.
 """
 
@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 
 from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, TemporalGPC, plotting
-from sklearn_fnirs.datasets import make_nback
+from sklearn_fnirs.datasets import make_nback, make_rest
+from sklearn_fnirs.inspection import connection_loadings
 from sklearn_fnirs.model_selection import channel_accuracy_map, permutation_test
 
 cohort = make_nback(random_state=0)
@@ -73,4 +74,18 @@ for kind, ax in zip("gw", axes[1:], strict=True):
     plotting.TemporalMapDisplay.from_estimator(
         model, X, kind=kind, times=times, pos_label="patient", ax=ax
     )
+
+# %%
+# At rest
+# -------
+# A loading says how closely a connection follows the model's output. The simulated patients have
+# weaker connections between the two sides.
+
+rest = make_rest(random_state=0)
+model = OptodeMultiKernelGPC(kernel="connectivity").fit(rest.X, rest.y)
+loadings = connection_loadings(model, rest.X, pos_label="patient", ch_names=rest.ch_names)
+
+figure, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
+figure.suptitle("Simulated cohort")
+plotting.ConnectionDisplay(loadings, layout="3x11", label="Loading", n_shown=12).plot(ax)
 plt.show()

@@ -85,15 +85,34 @@ def test_the_demo_finds_the_planted_channels_and_ends_with_the_report():
     assert found["pvalue"] < 0.01
 
 
-def test_the_tutorial_runs_as_written():
-    pytest.importorskip("mne")
-    page, outputs = (DOCS / "tutorial.md").read_text(encoding="utf-8"), []
+def follow(guide, quick=""):
+    """Run a guide's code and commands, and return what the commands print."""
+    page, outputs = (DOCS / f"{guide}.md").read_text(encoding="utf-8"), []
     for language, code in re.findall(r"```(python|console)\n(.*?)```", page, re.DOTALL):
         if language == "python":
             exec(code, {})
         else:
-            outputs.append(run(code.removeprefix("$ sklearn-fnirs")).stdout)
-    evaluation, one, _ = outputs
+            line = code.removeprefix("$ sklearn-fnirs")
+            outputs.append(run(line + quick * line.startswith(" evaluate")).stdout)
+    return outputs
+
+
+@pytest.mark.parametrize(
+    ("guide", "prediction"),
+    [
+        ("rest", r"recording +patient"),
+        ("spreadsheets", r"Against 10 labels(?s:.*)validation\.html"),
+        ("visits", "seen in training"),
+        ("scores", r"recording +[\d.]+ +[\d.]+ to [\d.]+"),
+    ],
+)
+def test_a_guide_ends_with_its_prediction(guide, prediction):
+    assert re.search(prediction, follow(guide, " --permutations 0 --folds 2 --repeats 1")[-1])
+
+
+def test_the_tutorial_runs_as_written():
+    pytest.importorskip("mne")
+    evaluation, one, _ = follow("tutorial")
     assert evaluation.startswith("SIMULATED")
     assert results("results")["above_chance"]
     assert len(pd.read_csv("results/blocks.csv")) == 24 * 6
