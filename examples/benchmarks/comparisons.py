@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 from common import row
 from scipy.special import expit
-from sklearn.linear_model import RidgeCV
 from sklearn.metrics import roc_auc_score
 
-from sklearn_fnirs import OptodeMultiKernelGPC, TemporalGPC
+from sklearn_fnirs import OptodeMultiKernelGPC, OptodeMultiKernelGPR
 from sklearn_fnirs.metrics import calibration_line, diagnostic_report, regression_report
 from sklearn_fnirs.model_selection import added_value, compare_models, permutation_test
 
-N_CHANNELS, N_TIMES, N_NEW = 8, 10, 3000
+N_CHANNELS, N_TIMES, N_NEW = 8, 10, 2000
 
 
 def recordings(rng, signal, rows=1):
@@ -37,7 +36,7 @@ def shares(values):
     return [f"{share:.1%}" for share in np.mean(values, axis=0)]
 
 
-def differences(n_cohorts=400):
+def differences(n_cohorts=300):
     """The same model on two independent views, which are equally good unless the row says so."""
     row("subjects", "effects", "rows", "mean AUC", "AUC", "balanced accuracy", "log-loss")
     for sizes, effects, rows in [
@@ -59,7 +58,7 @@ def differences(n_cohorts=400):
         row(sizes, effects, rows, np.mean(areas, axis=0).round(2), *shares(found))
 
 
-def added(n_cohorts=200):
+def added(n_cohorts=150):
     """Age drives the outcome. The recordings follow age, the outcome, or neither."""
     row("outcome", "subjects", "age to outcome", "age to fNIRS", "own effect", "p <= 0.05")
     for numeric, n, link, follows, own in [
@@ -77,21 +76,17 @@ def added(n_cohorts=200):
             X = recordings(rng, follows * age)[0]
             X[:, 3:6] = recordings(rng, own * y)[0][:, :3]
             clinical = pd.DataFrame({"age": age, "sex": rng.choice(["f", "m"], n)})
-            model = regressor() if numeric else OptodeMultiKernelGPC()
+            model = OptodeMultiKernelGPR() if numeric else OptodeMultiKernelGPC()
             test = added_value(model, X, y, clinical, cv=4, n_permutations=19, random_state=seed)
             found.append([test.pvalue <= 0.05])
         row("score" if numeric else "class", n, link, follows, own, *shares(found))
-
-
-def regressor():
-    return RidgeCV(np.logspace(0, 5, 11))
 
 
 def inside(table, truth):
     return (table["lower"] <= truth) & (truth <= table["upper"])
 
 
-def coverage(n_cohorts=300):
+def coverage(n_cohorts=250):
     """Compare each interval with what the model fitted on the cohort does on new subjects."""
     measures = ["auc", "balanced_accuracy", "sensitivity", "ppv", "log_loss", "slope"]
 
@@ -100,11 +95,11 @@ def coverage(n_cohorts=300):
         line = calibration_line(y, proba, prevalence=0.5, **options)
         return pd.concat([report, line]).loc[measures]
 
-    row("classifier", "subjects", "true AUC", "predictions", *measures)
+    row("kernel", "subjects", "true AUC", "predictions", *measures)
     for model, n, effect in [
-        *((OptodeMultiKernelGPC(), 40, effect) for effect in (0, 0.5, 0.8, 1.3)),
-        *((OptodeMultiKernelGPC(), 20, effect) for effect in (0.8, 1.3)),
-        *((TemporalGPC(), 40, effect) for effect in (0.8, 1.3)),
+        *((OptodeMultiKernelGPC(), 40, effect) for effect in (0, 0.8, 1.3)),
+        (OptodeMultiKernelGPC(), 20, 0.8),
+        *((OptodeMultiKernelGPC(kernel="auto"), 40, effect) for effect in (0, 0.8, 1.3)),
     ]:
         rng, covered, areas = np.random.default_rng(3), defaultdict(list), []
         y, y_new = labels(n, n), labels(N_NEW // 2, N_NEW // 2)
@@ -121,33 +116,37 @@ def coverage(n_cohorts=300):
             covered["external"].append(inside(external, truth))
             areas.append(truth["auc"])
         for name, values in covered.items():
-            row(type(model).__name__, 2 * n, f"{np.mean(areas):.2f}", name, *shares(values))
+            row(model.kernel, 2 * n, f"{np.mean(areas):.2f}", name, *shares(values))
 
 
-def scores(n_cohorts=300):
+def scores(n_cohorts=250):
     """The same for a regressor and 80 subjects."""
     measures = ["mae", "rmse", "r2", "correlation"]
+
+    def report(model, X, y, mean):
+        means = np.full(len(y), mean)
+        return regression_report(y, model.predict(X), train_mean=means, cross_validated=False)
+
     row("true R2", "predictions", *measures)
     for effect in 0, 0.4, 1:
         rng, covered, explained = np.random.default_rng(4), defaultdict(list), []
 
         def cohort(n, rng=rng, effect=effect):
             y = rng.normal(size=n)
-            return recordings(rng, effect * y)[0].reshape(n, -1), y
+            return recordings(rng, effect * y)[0], y
 
         X_new, y_new = cohort(N_NEW)
         for _ in range(n_cohorts):
             (X, y), (X_other, y_other) = cohort(80), cohort(80)
-            model = regressor().fit(X, y)
-            truth = pd.Series(regression_report(y_new, model.predict(X_new)).estimates)[measures]
+            model = OptodeMultiKernelGPR().fit(X, y)
+            # R2 compares with predicting the training mean, as cross-validation does.
+            truth = report(model, X_new, y_new, y.mean()).to_frame()["estimate"][measures]
             reports = {
                 "cross-validated": permutation_test(model, X, y, n_permutations=0).report(),
-                "external": regression_report(
-                    y_other, model.predict(X_other), cross_validated=False
-                ),
+                "external": report(model, X_other, y_other, y.mean()),
             }
-            for name, report in reports.items():
-                covered[name].append(inside(report.to_frame().loc[measures], truth))
+            for name, each in reports.items():
+                covered[name].append(inside(each.to_frame().loc[measures], truth))
             explained.append(truth["r2"])
         for name, values in covered.items():
             row(f"{np.mean(explained):.2f}", name, *shares(values))

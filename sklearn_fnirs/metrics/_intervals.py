@@ -15,9 +15,10 @@ MOST_INFLATION = 2.0
 
 
 def variance_inflation(skill: float) -> float:
-    """Return how much cross-validation multiplies a variance: the less, the more is explained.
+    """Return how much cross-validation multiplies the variance of a classifier's measures.
 
-    ``skill`` is 0 at chance and 1 without error: a correlation, or Youden's index.
+    ``skill`` is Youden's index. The better the classes separate, the less a model depends on which
+    subjects trained it.
     """
     return MOST_INFLATION - skill**2 if skill > 0 else MOST_INFLATION
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import beta, norm
 
 from sklearn_fnirs._utils.validation import Floats, check_number, encode_subjects
-from sklearn_fnirs.metrics._intervals import variance_inflation
+from sklearn_fnirs.metrics._intervals import MOST_INFLATION
 from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._report import Estimates
 from sklearn_fnirs.metrics._scores import score_measures
@@ -121,7 +121,7 @@ def regression_report(
 
     intervals = dict.fromkeys(estimates, (np.nan, np.nan))
     if confidence is not None and n_subjects > 2:
-        inflation = variance_inflation(estimates["correlation"]) if cross_validated else 1.0
+        inflation = MOST_INFLATION if cross_validated else 1.0
         for name, (there, back) in _SCALES.items():
             with np.errstate(over="ignore"):
                 lower, upper = back(
