@@ -17,7 +17,8 @@ from sklearn_fnirs.report._model_file.model import StudyModel, amplitudes, hash_
 from sklearn_fnirs.report._workflow.samples import Samples
 
 _FAR = 3  # times the training range
-_MUCH_WEIGHT = 1 / 3
+# The prior spreads the weight, so that even the few channels that matter may hold under half of it.
+_MUCH_WEIGHT = 0.25
 
 
 class Flag(Enum):
