@@ -230,6 +230,6 @@ def where(analysis: Analysis, most: int = 12) -> str:
     )
     if (connections := locations.connections) is not None:
         own = connections[connections["pvalue_corrected"] <= ALPHA].to_numpy()
-        pairs = join([f"{first} – {second}" for first, second, *_ in own], most // 2)
+        pairs = join([f"{first} – {second}" for first, second, *_ in own], 3)
         text += f" Single connections above chance after correction: {pairs or 'none'}."
     return text

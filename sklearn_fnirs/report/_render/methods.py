@@ -6,6 +6,7 @@ from sklearn_fnirs.report._render.nouns import cohort, combination, nouns, units
 from sklearn_fnirs.report._render.results import versions
 from sklearn_fnirs.report._render.wording import join
 from sklearn_fnirs.report._workflow.analysis import Analysis
+from sklearn_fnirs.report._workflow.locations import MAP_WINDOWS
 from sklearn_fnirs.report._workflow.options import ALPHA
 
 CORRECTIONS = {
@@ -133,6 +134,9 @@ def _further(analysis: Analysis) -> Iterator[str]:
         "responses": "For the map, each channel had its own linear model"
         + ("." if analysis.design.score else ", after ANOVA selection of time points."),
     }[analysis.study.kind]
+    finer = len(analysis.study.times) > MAP_WINDOWS and not analysis.plan.options.paper
+    if analysis.accuracy_map and finer:
+        yield f"These models saw each time course as the means of {MAP_WINDOWS} windows."
     if locations.n_permutations:
         most = "up to " * (
             analysis.plan.options.permutations is None and bool(analysis.accuracy_map)

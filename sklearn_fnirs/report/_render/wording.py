@@ -31,8 +31,8 @@ def pvalue(value: float | None) -> str:
     """Return a p-value with digits enough to tell its side of the level."""
     if value is None or pd.isna(value):
         return "not tested"
-    if value < 0.001:
-        return f"{value:.5f}".rstrip("0") if value >= 1e-5 else "<0.00001"
+    if value < 0.01:
+        return f"{value:.2g}" if value >= 1e-4 else "<0.0001"
     return f"{value:.4f}" if 0 < abs(value - ALPHA) < 0.001 else f"{value:.3f}"
 
 

@@ -13,11 +13,13 @@ from sklearn_fnirs.io import Study
 from sklearn_fnirs.model_selection import AccuracyMap, channel_accuracy_map
 from sklearn_fnirs.model_selection._studies.regions import compare_regions
 from sklearn_fnirs.preprocessing import ConfoundRemover
+from sklearn_fnirs.preprocessing._time import observed_mean
 from sklearn_fnirs.report._workflow.associations import Associations, associate
 from sklearn_fnirs.report._workflow.options import ALPHA
 from sklearn_fnirs.report._workflow.plan import FULL_PERMUTATIONS
 from sklearn_fnirs.report._workflow.runner import Job, Runner
 
+MAP_WINDOWS = 60  # per condition; a response has no finer detail, and the map's time follows it
 _FOR_REGIONS = 199  # permutations that no channel skips
 
 
@@ -85,6 +87,9 @@ def map_job(study: Study, runner: Runner) -> Job:
         keywords["scoring"] = "correlation"
     if study.regions and plan.options.permutations is None:
         keywords["min_permutations"] = _FOR_REGIONS
+    if len(study.times) > MAP_WINDOWS and not plan.options.paper:
+        windows = np.array_split(X.reshape(*X.shape[:2], -1, len(study.times)), MAP_WINDOWS, axis=3)
+        X = np.concatenate([*map(observed_mean, windows)], axis=3).reshape(*X.shape[:2], -1)
     return Job("Channel map", channel_accuracy_map, (plan.channel_model(), X), keywords)
 
 

@@ -183,3 +183,11 @@ def test_every_printed_row_obeys_bayes_rule(cohort, save):
     alarms = (1 - rows["specificity"]) * (1 - rows["prevalence"])
     assert len(rows) > 10
     np.testing.assert_allclose(rows["ppv"], found / (found + alarms))
+
+
+def test_the_map_of_long_epochs_sees_a_brief_difference_in_one_condition(cohort, save):
+    data = {name: np.tile(cohort()[name], 2) for name in ("y", "groups")}
+    data["X"] = np.random.default_rng(0).standard_normal((48, 3, 250))
+    data["X"][36:, 2, -8:] += 2
+    path = save(data, sfreq=10, condition=np.repeat(["a", "b"], 24))
+    assert evaluate(path, permutations=19, folds=3).results["map"]["significant"] == ["CH3"]
