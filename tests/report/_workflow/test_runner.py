@@ -41,8 +41,8 @@ def test_repeats_take_the_luck_of_the_folds_out_of_a_small_study(cohort, save):
     def disagreement(**options):
         runs = [
             evaluate(path, permutations=0, seed=seed, folds=3, n_jobs=1, **options)
-            for seed in (0, 1)
+            for seed in range(4)
         ]
-        return np.std(np.subtract(*(run.analysis.test.proba for run in runs)))
+        return np.std([run.analysis.test.proba for run in runs], axis=0).mean()
 
     assert disagreement() < 0.6 * disagreement(repeats=1)
