@@ -78,7 +78,9 @@ def _analyse(
     prevalence = Job("Prevalence table", prevalence_study, (model, X), chance_rows)
     mapping = map_job(study, runner)
     if notify and plan.permutations(plan.most_permutations) >= FEWEST_TO_TIME:
-        jobs = [main, *conditions.values(), mapping, *[prevalence] * (design.positive is not None)]
+        jobs = [main, *conditions.values()]
+        jobs += [mapping] if study.kind == "responses" else []  # others fit nothing, and are quick
+        jobs += [prevalence] if design.positive is not None else []
         _forecast(jobs, runner, notify)
 
     test = runner.run(main)

@@ -194,7 +194,7 @@ def demo(out: str | Path | None = None, **keywords: Any) -> Evaluation:
     out : path, optional
         The folder for the report.
     **keywords
-        Passed to :func:`evaluate`. By default there are 200 permutations.
+        Passed to :func:`evaluate`. By default there are 100 permutations.
 
     Returns
     -------
@@ -210,5 +210,5 @@ def demo(out: str | Path | None = None, **keywords: Any) -> Evaluation:
     with TemporaryDirectory() as scratch:
         np.savez(path := Path(scratch, "cohort.npz"), unit="µM", **cohort)
         study = load_study(path)
-    defaults: dict[str, Any] = {"prevalence": 0.1, "permutations": 200}
+    defaults: dict[str, Any] = {"prevalence": 0.1, "permutations": 100}
     return evaluate(study, out, simulated=True, **defaults | keywords)

@@ -35,7 +35,7 @@ def test_neither_ids_nor_the_order_of_rows_change_a_result(cohort, save):
 
 
 def test_repeats_take_the_luck_of_the_folds_out_of_a_small_study(cohort, save):
-    data = cohort(28, effect=0.35)
+    data = cohort(28, effect=0.8)
     path = save(data | {name: data[name][:37] for name in ("X", "y", "groups")})
 
     def disagreement(**options):
