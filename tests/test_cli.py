@@ -194,7 +194,9 @@ def test_a_label_that_the_output_cannot_encode_is_no_crash(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_ends_a_long_run_with_one_message(small):
-    code = "from sklearn_fnirs.cli import app; app()"
+    # A test run in the background would pass on that it ignores the signal.
+    code = "import signal as s; s.signal(s.SIGINT, s.default_int_handler); "
+    code += "from sklearn_fnirs.cli import app; app()"
     line = ["evaluate", "small.npz", "--out", "out", "--permutations", "100000", "--jobs", "2"]
     with subprocess.Popen([sys.executable, "-c", code, *line], stderr=subprocess.PIPE) as process:
         said = b"".join(takewhile(lambda said: b"Main test" not in said, process.stderr))
