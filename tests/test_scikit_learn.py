@@ -26,18 +26,28 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_info
 
-from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs import (
+    AnovaTimeSelector,
+    OptodeMultiKernelGPC,
+    OptodeMultiKernelGPR,
+    PriorShiftCalibrator,
+    TemporalGPC,
+)
 
 COMPONENTS = [
     TemporalGPC(),
     TemporalGPC(kernel="linear+rbf", hyperprior=None),
     OptodeMultiKernelGPC(),
+    OptodeMultiKernelGPC(kernel="auto"),
+    TemporalGPC(kernel="amplitude+connectivity"),
+    OptodeMultiKernelGPR(),
+    OptodeMultiKernelGPR(kernel="auto"),
     AnovaTimeSelector(),
     PriorShiftCalibrator(TemporalGPC()),
     PriorShiftCalibrator(TemporalGPC(), cv=3),
     PriorShiftCalibrator(LogisticRegression()),
 ]
-pytestmark = pytest.mark.filterwarnings("ignore:OptodeMultiKernelGPC sees")
+pytestmark = pytest.mark.filterwarnings("ignore:OptodeMultiKernelGP. sees")
 
 
 def recipe(shape=None):

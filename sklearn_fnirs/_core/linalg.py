@@ -217,8 +217,12 @@ def solve(system: Floats, size: Integer) -> None:
         for i in range(k + 1, size):
             add_scaled(system[i, k + 1 :], -system[i, k], system[k, k + 1 :])
     for k in range(size - 1, 0, -1):
-        for i in range(k):
-            add_scaled(system[i, size:], -system[i, k], system[k, size:])
+        if system.shape[1] == size + 1:  # the usual case, with too short a row for the loop below
+            for i in range(k):
+                system[i, size] -= system[i, k] * system[k, size]
+        else:
+            for i in range(k):
+                add_scaled(system[i, size:], -system[i, k], system[k, size:])
 
 
 @compiled_in_place

@@ -5,7 +5,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper, wraps
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -63,15 +63,16 @@ class _Compiled:
         if self.entry_point:
             return self.for_python
         # Unpacking Python's arguments would take longer to compile than most functions do.
-        return numba.njit(no_cpython_wrapper=True, **_OPTIONS, **self.targetoptions)(self.py_func)
+        options: Any = _OPTIONS | self.targetoptions | {"no_cpython_wrapper": True}
+        return numba.njit(**options)(self.py_func)
 
     def __call__(self, *arguments: Any) -> Any:
-        if "inline" in self.targetoptions:
-            return self.py_func(*arguments)
-        if not self.called:  # the long wait of a first run must stay open to Ctrl-C
+        is_driver = "inline" in self.targetoptions
+        if not (self.called or is_driver):  # the long wait of a first run stays open to Ctrl-C
             self.for_python.compile(tuple(map(numba.typeof, arguments)))
             self.called = True
-        return _with_interrupt_postponed(self.for_python, arguments)
+        function = self.py_func if is_driver else self.for_python
+        return _interrupts.call(function, arguments, postpone=not is_driver)
 
 
 @typeof_impl.register(_Compiled)
@@ -79,20 +80,58 @@ def _type_of_compiled(value: _Compiled, _: Any) -> Any:
     return numba.typeof(value.for_numba)
 
 
-def _with_interrupt_postponed(function: Any, arguments: tuple[Any, ...]) -> Any:
-    """Numba runs Python code to wrap a result, and crashes if Ctrl-C raises in the middle of it."""
-    if threading.current_thread() is not threading.main_thread():
-        return function(*arguments)
-    handler, received = signal.getsignal(signal.SIGINT), []
-    if not callable(handler):
-        return function(*arguments)
-    signal.signal(signal.SIGINT, lambda *details: received.append(details))
-    try:
-        return function(*arguments)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if received:
-            handler(*received[0])
+class _Interrupts:
+    """Numba runs Python code to wrap a result, and crashes if Ctrl-C raises in the middle of it.
+
+    So the main thread's handler waits until the compiled function has returned.
+    """
+
+    def __init__(self) -> None:
+        self.handler: Any = None
+        self.postponed: list[Any] | None = None
+
+    def receive(self, *details: Any) -> None:
+        if self.postponed is None:
+            self.handler(*details)
+        else:
+            self.postponed.append(details)
+
+    def call(self, function: Any, arguments: tuple[Any, ...], postpone: bool) -> Any:
+        if threading.current_thread() is not threading.main_thread():
+            return function(*arguments)
+        outermost = self.handler is None
+        if outermost and not callable(handler := signal.getsignal(signal.SIGINT)):
+            return function(*arguments)
+        received: list[Any] = []
+        try:
+            self.postponed = received  # also while the handlers change places
+            if outermost:
+                self.handler = handler
+                signal.signal(signal.SIGINT, self.receive)
+            if not (postpone or received):
+                self.postponed = None
+            return function(*arguments)
+        finally:
+            self.postponed, handler = received, self.handler
+            if outermost:
+                self.handler = None
+                signal.signal(signal.SIGINT, handler)
+            self.postponed = None
+            if received:
+                handler(*received[0])
+
+
+_interrupts = _Interrupts()
+
+
+def calls_the_core(function: Function) -> Function:
+    """Let a function's many calls into the core share one change of Ctrl-C's handler."""
+
+    @wraps(function)
+    def guarded(*arguments: Any) -> Any:
+        return _interrupts.call(function, arguments, postpone=False)
+
+    return cast(Function, guarded)
 
 
 def _wrap(function: Function, entry_point: bool, **options: Any) -> Function:
@@ -149,7 +188,8 @@ def one_blas_thread(matrix_size: int = 0) -> Iterator[None]:
     The limit is process-wide, and only the thread that set it can lift it. So one caller at a
     time sets it, and the others work under that one's.
     """
-    if matrix_size >= _LARGE_MATRIX or not _limiting.acquire(blocking=False):
+    has_threads = any(library.num_threads != 1 for library in _blas().lib_controllers)
+    if matrix_size >= _LARGE_MATRIX or not has_threads or not _limiting.acquire(blocking=False):
         yield
         return
     try:

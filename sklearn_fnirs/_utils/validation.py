@@ -104,7 +104,10 @@ def validate_epochs(
     # scikit-learn's check costs a tenth of a whole fit, so arrays that are ready skip it.
     ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
     flat = X if ready else check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if ready and reset and not hasattr(estimator, "feature_names_in_"):
+        estimator.n_features_in_ = X.shape[1]
+    else:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
     flat = np.ascontiguousarray(flat, dtype=np.float64)
     if np.isinf(flat).any():
         sample = np.isinf(flat).any(axis=1).argmax()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_fnirs._core.covariance.assembly import map_samples
-from sklearn_fnirs._core.covariance.outliers import OUTLYING
+from sklearn_fnirs._core.covariance.outliers import OUTLYING, PRESENT
 from sklearn_fnirs._core.covariance.shared import UNSHARED
 from sklearn_fnirs._core.covariance.stationary import add_stationary
 from sklearn_fnirs._core.covariance.term import LINEAR, Mapped
@@ -106,7 +106,7 @@ def outlying(kernel: Kernel, model: Model, importance: Floats, columns: Floats) 
     return lost >= 0.5
 
 
-def _stationary_parts(model: Model, place: Place, features: Floats) -> Floats:
+def _stationary_parts(model: Model, place: Place, mapped: Mapped) -> Floats:
     """Return how far each block moves the term from its value at the mean sample.
 
     What the blocks do only together is shared equally among them.
@@ -114,7 +114,7 @@ def _stationary_parts(model: Model, place: Place, features: Floats) -> Floats:
     process = model.processes[place.member]
     _, (_, _, decay), _, training = process.terms[place.position]
     alpha = process.solution.weights[place.weights] * process.solution.alpha
-    features = np.column_stack([features, np.zeros(len(features))])
+    features = np.column_stack([mapped.features, np.zeros(len(mapped.features))])
 
     def change(own_decay: Floats, a: Floats, b: Floats) -> Floats:
         kernel = np.zeros((a.shape[1], b.shape[1]))
@@ -126,7 +126,8 @@ def _stationary_parts(model: Model, place: Place, features: Floats) -> Floats:
     parts = np.array([change(*each) for each in zip(*blocks, strict=True)]).T / max(
         (decay > 0).sum(), 1
     )
-    moved = parts != 0
+    moved = mapped.state == PRESENT
+    parts *= moved
     rest = change(decay, features, training.features) - parts.sum(axis=1)
     return parts + moved * (rest / np.maximum(moved.sum(axis=1), 1))[:, None]
 
@@ -140,14 +141,14 @@ def contributions(
     scales = vote_scales(committee.shares, spreads, gaussian)
     scales *= committee.gain[:, None] / scales.sum(axis=0)
     for place in kernel.places():
-        features = _mapped(model, place, columns).features
+        mapped = _mapped(model, place, columns)
         if place.term.kind == LINEAR:
             varies = model.processes[place.member].terms[place.position].scaling.varies
             parts = np.zeros((len(rows), len(varies)))
-            parts[:, varies] = features * coefficients(model, place)[varies]
+            parts[:, varies] = mapped.features * coefficients(model, place)[varies]
         else:
             per_block = _n_channels(kernel, place) // (len(place.term.edges) - 1)
-            parts = _stationary_parts(model, place, features).repeat(per_block, 1) / per_block
+            parts = _stationary_parts(model, place, mapped).repeat(per_block, 1) / per_block
         by_channel = parts.reshape(len(rows), _n_channels(kernel, place), -1).sum(axis=2)
         out[place.name] = scales[place.member, :, None] * by_channel
     return out

@@ -12,11 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.covariance.shared import UNSHARED
+from sklearn_fnirs._core.covariance.term import Mapped
 from sklearn_fnirs._core.model import fit
 from sklearn_fnirs._core.model.committee import combine
 from sklearn_fnirs._core.model.samples import Samples, count_samples, find_twins
 from sklearn_fnirs._core.model.settings import Settings
-from sklearn_fnirs._core.runtime import one_blas_thread, read_only
+from sklearn_fnirs._core.runtime import calls_the_core, one_blas_thread, read_only
 from sklearn_fnirs._utils.validation import (
     EpochShape,
     Floats,
@@ -97,6 +98,7 @@ class BaseGP(BaseEstimator):
         families, weights = self._families(shape, flat.shape[1]), self._block_weights(shape)
         return lay_out(families, flat, shape or (1, flat.shape[1]), RESIDUE * robust, *weights)
 
+    @calls_the_core
     def _fit(
         self,
         flat: Floats,
@@ -137,7 +139,7 @@ class BaseGP(BaseEstimator):
                 f"{type(self).__name__} did not converge in {self.max_iter} iterations. "
                 "Raise max_iter or tol.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=5,
             )
         return shares
 
@@ -157,6 +159,7 @@ class BaseGP(BaseEstimator):
         check_is_fitted(self, "n_iter_")
         return one_blas_thread(len(self._models[0].processes[0].solution.root))
 
+    @calls_the_core
     def _predict(self, X: Any, n_classes: int) -> Floats:
         with self._one_thread():
             covariance, models = self._kernel.covariance, self._models
@@ -276,13 +279,12 @@ class BaseGP(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
-        # The common checks' classes differ in their means, which some terms pass over by design.
-        names = self.kernel.split("+") if isinstance(self.kernel, str) else []
-        blind = all(name in FAMILIES and not FAMILIES[name].linear_view for name in names)
-        for own in (tags.classifier_tags, tags.regressor_tags):
-            if own is not None:
-                own.poor_score = blind
         return tags
+
+    def _passes_over_means(self) -> bool:
+        """Say whether no term sees a difference in the mean, such as the common checks plant."""
+        names = self.kernel.split("+") if isinstance(self.kernel, str) else []
+        return all(name in FAMILIES and not FAMILIES[name].linear_view for name in names)
 
 
 def _largest_fit(y: Floats, n_classes: int) -> int:
@@ -294,8 +296,7 @@ def _without_unused_samples(model: fit.Model) -> fit.Model:
     """Drop the training samples of a member that predicts from its coefficients alone."""
     for process in model.processes:
         if len(process.solution.weight_of_feature):
-            training = process.terms[0].training
-            none = training._make(each[:0].copy() for each in training)
+            none = Mapped._make(each[:0].copy() for each in process.terms[0].training)
             process.terms[0] = process.terms[0]._replace(training=none)
     return model
 

@@ -22,7 +22,7 @@ class ChannelWeights:
             warnings.warn(
                 f"{type(self).__name__} sees the columns of this 2-D input as one channel. Pass "
                 "epoch_shape=(n_channels, n_times) or 3-D input; for a table, X[:, :, None].",
-                stacklevel=5,
+                stacklevel=7,
             )
         groups = _group_of_channel(self.channel_groups, shape[0] if shape else 1)
         return groups, fixed_weights("weights", self.weights, int(groups.max()) + 1)

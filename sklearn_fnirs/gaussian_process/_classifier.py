@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_fnirs._core.model.settings import Settings
@@ -59,7 +60,7 @@ class BaseGPC(ClassifierMixin, BaseGP):
         sample_weight : array-like of shape (n_samples,), optional
             A weight ``w`` acts as ``w`` copies of the sample.
         groups : array-like of shape (n_samples,), optional
-            Each sample's subject. A subject with one label counts once, however many rows they
+            Each sample's subject. Subjects with one label weigh the same, however many rows they
             have, and the model's confidence is checked on whole subjects.
 
         Returns
@@ -127,3 +128,8 @@ class BaseGPC(ClassifierMixin, BaseGP):
     def intercept_(self) -> Floats:
         """The constant in ``latent mean = X @ coef_.T + intercept_``."""
         return self._linear_parts()[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = self._passes_over_means()
+        return tags

@@ -78,7 +78,7 @@ def without_residue(epochs: Floats, residue: float) -> Floats:
     if not residue or epochs.shape[1] == 1 or epochs.shape[2] < _FEW_TIMES:
         return epochs
     with np.errstate(over="ignore"):
-        squares = np.einsum("ict,ict->ic", epochs, epochs)
+        squares = np.vecdot(epochs, epochs)
         if (gappy := np.isnan(squares)).any():
             squares[gappy] = np.nansum(epochs[gappy] ** 2, axis=1)
     dead = squares < residue**2 * np.nan_to_num(squares.max(axis=1, keepdims=True), posinf=0)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
 from sklearn_fnirs._core.model.settings import Settings
 from sklearn_fnirs._utils.validation import (
@@ -130,7 +131,7 @@ class OptodeMultiKernelGPR(ChannelWeights, RegressorMixin, BaseGP):
         sample_weight : array-like of shape (n_samples,), optional
             A weight ``w`` acts as ``w`` copies of the sample.
         groups : array-like of shape (n_samples,), optional
-            Each sample's subject. A subject with one score counts once, however many rows they
+            Each sample's subject. Subjects with one score weigh the same, however many rows they
             have, and the intervals are checked on whole subjects.
 
         Returns
@@ -176,3 +177,8 @@ class OptodeMultiKernelGPR(ChannelWeights, RegressorMixin, BaseGP):
     def intercept_(self) -> float:
         """The constant in ``prediction = X @ coef_ + intercept_``."""
         return float(self._linear_parts()[1][0])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = self._passes_over_means()
+        return tags

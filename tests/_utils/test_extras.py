@@ -8,7 +8,11 @@ import pytest
 from sklearn_fnirs._utils.extras import import_optional
 
 ROOT = Path(__file__).parents[2]
-DISTRIBUTIONS = {"imblearn": "imbalanced-learn", "picard": "python-picard"}
+DISTRIBUTIONS = {
+    "imblearn": "imbalanced-learn",
+    "picard": "python-picard",
+    "python_calamine": "python-calamine",
+}
 
 
 def test_a_missing_module_gets_the_command_that_installs_it(monkeypatch):

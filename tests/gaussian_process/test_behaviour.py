@@ -17,9 +17,10 @@ from sklearn_fnirs.datasets import make_nback
         TemporalGPC(),
         OptodeMultiKernelGPC(),
         OptodeMultiKernelGPC(kernel="linear+rbf"),
+        OptodeMultiKernelGPC(kernel="auto"),
         PriorShiftCalibrator(make_pipeline(AnovaTimeSelector(), OptodeMultiKernelGPC())),
     ],
-    ids=["temporal", "multi", "rbf", "selected"],
+    ids=["temporal", "multi", "rbf", "auto", "selected"],
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_gives_no_confidence(epochs, model, seed):
@@ -102,7 +103,9 @@ def test_missing_channels_cost_little():
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("selector", ["passthrough", AnovaTimeSelector()])
-@pytest.mark.parametrize("options", [{}, {"kernel": "linear+rbf"}, {"standardize": False}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"kernel": "linear+rbf"}, {"kernel": "auto"}, {"standardize": False}], ids=str
+)
 def test_a_subject_without_data_gets_the_prior(epochs, n_classes, selector, options):
     X, y = epochs(n_classes=n_classes)
     X[:, 1], X[5], X[6, 2, 3] = np.nan, np.nan, np.nan

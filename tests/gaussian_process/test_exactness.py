@@ -138,7 +138,13 @@ def hard_cases():
 @pytest.mark.parametrize("estimator", [TemporalGPC, OptodeMultiKernelGPC])
 @pytest.mark.parametrize(
     "options",
-    [{}, {"hyperprior": None}, {"standardize": False}, {"kernel": "linear+rbf"}],
+    [
+        {},
+        {"hyperprior": None},
+        {"standardize": False},
+        {"kernel": "linear+rbf"},
+        {"kernel": "auto"},
+    ],
     ids=str,
 )
 def test_converges_on_hard_data(estimator, options, X, y):

@@ -10,7 +10,10 @@ from sklearn import clone
 from sklearn_fnirs import OptodeMultiKernelGPC, TemporalGPC
 
 models = st.sampled_from(
-    [TemporalGPC(), OptodeMultiKernelGPC(), OptodeMultiKernelGPC(kernel="linear+rbf")]
+    [
+        TemporalGPC(),
+        *(OptodeMultiKernelGPC(kernel=each) for each in ("linear", "linear+rbf", "shape+whitened")),
+    ]
 )
 
 

@@ -6,6 +6,7 @@ from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline
 from numpy.testing import assert_allclose
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from sklearn_fnirs import OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
@@ -38,7 +39,7 @@ def test_a_large_cohort_gives_the_true_posterior(epochs):
 @pytest.mark.parametrize("n", [200, 2000])
 def test_certainty_is_bounded_by_the_size_of_the_training_set(epochs, n):
     X, y = epochs(n, effect=5)
-    doubt = TemporalGPC().fit(X, y).predict_proba(np.r_[X, 100 * X]).min(axis=1)
+    doubt = TemporalGPC(robust=False).fit(X, y).predict_proba(np.r_[X, 100 * X]).min(axis=1)
     assert 0.5 / n < doubt.min() < 5 / n
 
 
@@ -79,3 +80,51 @@ def test_a_rare_class_is_not_overcorrected_by_the_prior_shift(epochs):
         X, _ = epochs(275, 44, 30, effect=0, seed=seed)
         called.append(model.fit(X[:75], np.arange(75) < 15).predict(X[75:]).mean())
     assert 0.3 < np.mean(called) < 0.7
+
+
+@pytest.mark.parametrize("kernel", ["linear", "auto"])
+@pytest.mark.parametrize("own_noise", [0.3, 2])
+def test_with_groups_the_subject_is_the_unit(epochs, kernel, own_noise):
+    losses, groups = [], np.arange(1200) // 5
+    for seed in range(4):
+        people, y = epochs(240, 8, effect=0, seed=seed)
+        X = people[groups] + own_noise * epochs(1200, 8, effect=0, seed=seed + 9)[0]
+        model = OptodeMultiKernelGPC(kernel=kernel)
+        model.fit(X[:200], y[groups[:200]], groups=groups[:200])
+        losses.append(log_loss(y[groups[200:]], model.predict_proba(X[200:])))
+    assert np.mean(losses) <= 0.73
+
+
+def test_a_subject_counts_once_however_many_rows_they_have(epochs):
+    X, y = epochs()
+    rows = np.r_[np.arange(40), [1] * 9, [3] * 4]
+    repeated = OptodeMultiKernelGPC().fit(X[rows], y[rows], groups=rows)
+    assert_allclose(repeated.predict_proba(X), OptodeMultiKernelGPC().fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "auto"])
+@pytest.mark.parametrize(("n_informative", "effect"), [(1, 0.6), (3, 0.35)])
+def test_a_signal_in_few_channels_has_a_calibration_slope_near_one(
+    epochs, kernel, n_informative, effect
+):
+    log_odds, labels = [], []
+    for seed in range(12):
+        X, y = epochs(280, 24, 60, effect=0, seed=seed)
+        X[y == 1, :n_informative, 20:45] += effect
+        model = OptodeMultiKernelGPC(kernel=kernel).fit(X[:80], y[:80])
+        log_odds.append(model.decision_function(X[80:]))
+        labels.append(y[80:])
+    slope = LogisticRegression(C=1e6).fit(np.c_[np.ravel(log_odds)], np.ravel(labels)).coef_
+    assert 0.8 <= slope.item() <= 1.25
+
+
+@pytest.mark.parametrize("kernel", ["linear", "auto"])
+def test_more_rows_of_the_same_subjects_give_better_probabilities(epochs, kernel):
+    losses, groups = [], np.arange(390) // 3
+    for seed in range(8):
+        people, y = epochs(130, 8, effect=0.9, seed=seed)
+        X, y = people[groups] + epochs(390, 8, effect=0, seed=seed + 9)[0], y[groups]
+        for rows in slice(90), slice(0, 90, 3):
+            model = OptodeMultiKernelGPC(kernel=kernel).fit(X[rows], y[rows], groups=groups[rows])
+            losses.append(log_loss(y[90:], model.predict_proba(X[90:])))
+    assert np.mean(losses[::2]) < np.mean(losses[1::2])

@@ -4,6 +4,8 @@ Beyond it a block counts as missing, in training and in prediction. The range is
 the squared distance from the training mean.
 """
 
+import math
+
 import numpy as np
 
 from sklearn_fnirs._core.runtime import Floats, compiled_in_place
@@ -12,7 +14,7 @@ MISSING, PRESENT, OUTLYING = 0, 1, 2  # what a sample has in a block
 ABSENT = -1.0  # the energy of a missing block
 _LOUD = 0.9  # so up to a tenth of the training samples can be spoilt without moving the limit
 # The limit is at least twice the loud samples' amplitude, and further where amplitudes vary much.
-_LEAST_MARGIN, _MARGIN_POWER = 4.0, 1.5
+_LEAST_MARGIN = 4.0
 _ROUNDING = 1e-9
 
 
@@ -39,14 +41,14 @@ def _quantile(values: Floats, weights: Floats, n: int, share: float) -> float:
 
 
 @compiled_in_place
-def _quantile_of_side(
-    energy: Floats, weights: Floats, y: Floats, side: int, share: float, scratch: Floats
+def _quantile_among(
+    energy: Floats, weights: Floats, y: Floats, side: float, share: float, scratch: Floats
 ) -> float:
-    """Return a quantile among the samples with y > 0 (side 1), the others (side 0) or all (2)."""
+    """Return a quantile among the samples whose ``y`` has the sign of ``side``; with 0, all."""
     n = 0
     for i in range(len(energy)):
         scratch[0, n], scratch[1, n] = energy[i], weights[i]
-        n += (weights[i] > 0) & (energy[i] != ABSENT) & ((side == 2) | (side == (y[i] > 0)))
+        n += (weights[i] > 0) & (energy[i] != ABSENT) & (side * y[i] >= 0)
     return _quantile(scratch[0], scratch[1], n, share)
 
 
@@ -54,18 +56,22 @@ def _quantile_of_side(
 def drop_outliers(
     energy: Floats, weights: Floats, y: Floats, scratch: Floats
 ) -> tuple[float, bool]:
-    """Give samples beyond the limit no weight. Return the limit, and whether there were any.
-
-    A rare class may lie far from the other, so the typical sample of each is always in range.
-    """
-    typical, loud = np.inf, 0.0
-    for side in range(3):
-        value = _quantile_of_side(energy, weights, y, side, _LOUD if side == 2 else 0.5, scratch)
-        if value == value:
-            typical, loud = min(typical, value), max(loud, value)
+    """Give samples beyond the limit no weight. Return the limit, and whether there were any."""
+    loud = _quantile_among(energy, weights, y, 0.0, _LOUD, scratch)
+    mass = imbalance = n_quiet = typical = 0.0
+    for i in range(len(energy)):
+        weight = weights[i] if energy[i] != ABSENT else 0.0
+        quiet = weight if energy[i] <= loud else 0.0
+        mass, imbalance = mass + weight, imbalance + (weight if y[i] > 0 else -weight)
+        n_quiet, typical = n_quiet + quiet, typical + quiet * min(energy[i], loud)
+    typical /= n_quiet
+    # A rare class may lie far from the other, and its median must still be in range.
+    if (4 * _LOUD - 3) * mass <= abs(imbalance) < mass:
+        loud = max(loud, _quantile_among(energy, weights, y, -imbalance, 0.5, scratch))
     if not loud > typical * (1 + _ROUNDING) > 0:  # most values are equal, so they show no range
         return np.inf, False
-    limit, found = loud * max((loud / typical) ** _MARGIN_POWER, _LEAST_MARGIN), False
+    ratio = loud / typical
+    limit, found = loud * max(ratio * math.sqrt(ratio), _LEAST_MARGIN), False
     for i in range(len(energy)):
         if energy[i] > limit and weights[i] > 0:
             weights[i], found = 0.0, True

@@ -16,7 +16,7 @@ from sklearn_fnirs._core.covariance.term import BY_COLUMN, LINEAR, Mapped, Scali
 from sklearn_fnirs._core.linalg import copy, scale, total
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled, compiled_in_place
 
-ROUNDING = 1e-13  # a spread below this share of the values themselves is no spread
+_FLAT = 1e-10  # a spread below this share of the values themselves is rounding
 
 
 @compiled_in_place
@@ -32,7 +32,7 @@ def _fit_block(
         offset = sums[1, j] / sums[0, j] if observed else 0.0
         own = max(sums[2, j] / sums[0, j] - offset * offset, 0.0) if observed else 0.0
         mean[j] = mean[j] + offset if observed else 0.0
-        varies[j] = own > (ROUNDING * mean[j]) ** 2 or (mean[j] != 0 and not centred)
+        varies[j] = own > (_FLAT * mean[j]) ** 2 or (mean[j] != 0 and not centred)
         factor[j] = 1.0 if observed else 0.0
         if by_column and centred:
             factor[j], own = (1 / math.sqrt(own), 1.0) if varies[j] else (0.0, 0.0)

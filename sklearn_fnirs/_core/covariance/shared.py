@@ -16,24 +16,26 @@ from sklearn_fnirs._core.covariance.outliers import (
     PRESENT,
     drop_outliers,
 )
-from sklearn_fnirs._core.covariance.scaling import ROUNDING, share_unit_variance
+from sklearn_fnirs._core.covariance.scaling import share_unit_variance
 from sklearn_fnirs._core.covariance.term import Mapped, Scaling, Term
 from sklearn_fnirs._core.linalg import clear, copy, dot, scale
 from sklearn_fnirs._core.runtime import Floats, Indices, compiled, compiled_in_place, read_only
 
 # Below this mean width, multiplying the features again is as quick as gathering from each piece.
 _NARROWEST_PIECES = 40
+_ROUNDING = 1e-13  # of a Gram matrix's entries
 _N_FOR_ORIGIN = 9  # samples whose median is near enough to the middle to keep the digits
 
 
 class Shared(NamedTuple):
     """What is computed once for all samples."""
 
-    grams: Floats  # of each piece; a sample that lacks it has zeros, and ABSENT on the diagonal
+    grams: Floats  # of each piece; a sample that lacks it has zeros
+    squares: Floats  # their diagonals, which are read far more often than the rest
     edges: Indices  # of the blocks among the pieces
 
 
-UNSHARED = Shared(read_only(np.empty((0, 0, 0))), read_only(np.empty(0, np.intp)))
+UNSHARED = Shared(*map(read_only, (np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0, np.intp))))
 
 
 def share(X: Floats, edges: Indices, most_values: float) -> Shared:
@@ -51,26 +53,26 @@ def share(X: Floats, edges: Indices, most_values: float) -> Shared:
             centred = piece - np.median(piece[np.flatnonzero(~absent)[:_N_FOR_ORIGIN]], axis=0)
             centred[absent] = 0
             np.matmul(centred, centred.T, out=gram)
-        gram[absent, absent] = ABSENT
-    return Shared(grams, np.searchsorted(cuts, edges)) if np.isfinite(grams).all() else UNSHARED
+    squares = np.where(np.isnan(X[:, cuts[:-1]].T), ABSENT, grams.diagonal(axis1=1, axis2=2))
+    shared = Shared(grams, np.ascontiguousarray(squares), np.searchsorted(cuts, edges))
+    return shared if np.isfinite(grams).all() else UNSHARED
 
 
 def narrow_features(shared: Shared) -> tuple[Floats, Indices]:
     """Return features with these Gram matrices, a column per sample and piece, and their edges."""
     values, vectors = np.linalg.eigh(shared.grams)
     pieces = vectors * np.sqrt(np.maximum(values, 0))[:, None]
-    for piece, gram in zip(pieces, shared.grams, strict=True):
+    for piece, gram, squares in zip(pieces, shared.grams, shared.squares, strict=True):
         # Equal rows must stay equal, or a piece that is flat in training would vary by rounding.
-        squares = np.maximum(gram.diagonal(), 0)
-        equal = np.add.outer(squares, squares) * (1 - ROUNDING) <= 2 * gram
+        equal = np.add.outer(gram.diagonal(), gram.diagonal()) * (1 - _ROUNDING) <= 2 * gram
         piece[:] = piece[equal.argmax(axis=1)]
-        piece[gram.diagonal() == ABSENT] = np.nan
+        piece[squares == ABSENT] = np.nan
     return np.hstack(list(pieces)), pieces.shape[1] * shared.edges
 
 
 @compiled_in_place
 def _centre_piece(
-    gram: Floats, rows: Indices, weights: Floats, offsets: Floats, shares: Floats
+    gram: Floats, squares: Floats, rows: Indices, weights: Floats, offsets: Floats, shares: Floats
 ) -> float:
     """Set each sample's product with the mean, less half the mean's square; return the variance.
 
@@ -79,31 +81,31 @@ def _centre_piece(
     clear(shares)
     n_present = raw = 0.0
     for i in range(len(rows)):
-        if gram[rows[i], rows[i]] != ABSENT:
+        if squares[rows[i]] != ABSENT:
             shares[rows[i]] += weights[i]
             n_present += weights[i]
-            raw += weights[i] * gram[rows[i], rows[i]]
+            raw += weights[i] * squares[rows[i]]
     for i in range(len(gram)):
         offsets[i] = dot(gram[i], shares) / n_present
     square = dot(offsets, shares) / n_present
     for i in range(len(gram)):
         offsets[i] -= 0.5 * square
     variance = raw / n_present - square
-    return 0.0 if variance <= ROUNDING * square else variance
+    return 0.0 if variance <= _ROUNDING * square else variance
 
 
 @compiled_in_place
-def _block_energy(shared: Shared, scaling: Scaling, b: int, row: int) -> tuple[float, bool]:
-    """Return a sample's energy in a block, and whether it holds data there."""
-    energy, seen, n_all = ABSENT, False, shared.grams.shape[1]
+def _set_energy(shared: Shared, scaling: Scaling, b: int, rows: Indices, energy: Floats) -> None:
+    """Set the samples' energy in a block."""
+    for i in range(len(rows)):
+        energy[i] = ABSENT
     for p in range(shared.edges[b], shared.edges[b + 1]):
-        if shared.grams[p, row, row] != ABSENT and scaling.factor[p] > 0:
-            square = max(shared.grams[p, row, row] - 2 * scaling.mean[p * n_all + row], 0.0)
-            energy, seen = (
-                max(energy, 0.0) + square * scaling.factor[p] ** 2,
-                seen | scaling.varies[p],
-            )
-    return energy, seen
+        squares, factor = shared.squares[p], scaling.factor[p] ** 2
+        offsets = scaling.mean[p * len(squares) :]
+        for i in range(len(rows) if factor > 0 else 0):
+            row = np.uintp(rows[i])
+            if squares[row] != ABSENT:
+                energy[i] = max(energy[i], 0.0) + factor * max(squares[row] - 2 * offsets[row], 0.0)
 
 
 @compiled
@@ -129,15 +131,19 @@ def fit_shared(shared: Shared, rows: Indices, y: Floats, counts: Floats, robust:
             variance = 0.0
             for p in range(edges[b], edges[b + 1]):
                 own = _centre_piece(
-                    shared.grams[p], rows, weights, offsets[p * n_all :][:n_all], shares
+                    shared.grams[p],
+                    shared.squares[p],
+                    rows,
+                    weights,
+                    offsets[p * n_all :][:n_all],
+                    shares,
                 )
                 varies[p], factor[p] = own > 0, own == own
                 variance += own if own > 0 else 0.0
             scale(factor[edges[b] : edges[b + 1]], 1 / math.sqrt(variance) if variance else 0.0)
             scaling.variance[b], scaling.limit[b], found = variance > 0, np.inf, False
             if robust and variance > 0:
-                for i in range(len(rows)):
-                    energy[i] = _block_energy(shared, scaling, b, rows[i])[0]
+                _set_energy(shared, scaling, b, rows, energy)
                 scaling.limit[b], found = drop_outliers(energy, weights, y, by_row)
     share_unit_variance(scaling)
     return scaling
@@ -147,12 +153,15 @@ def fit_shared(shared: Shared, rows: Indices, y: Floats, counts: Floats, robust:
 def apply_shared(shared: Shared, scaling: Scaling, rows: Indices) -> Mapped:
     """Do what ``apply_scaling`` does, without the features."""
     shape = len(rows), len(scaling.limit)
-    energy, state = np.empty(shape), np.empty(shape, np.int8)
+    energy, state, own = np.empty(shape), np.full(shape, MISSING, np.int8), np.empty(len(rows))
     for b in range(shape[1]):
+        _set_energy(shared, scaling, b, rows, own)
+        for p in range(shared.edges[b], shared.edges[b + 1]):
+            for i in range(len(rows) if scaling.varies[p] else 0):
+                state[i, b] = PRESENT if shared.squares[p, rows[i]] != ABSENT else state[i, b]
         for i in range(len(rows)):
-            own, seen = _block_energy(shared, scaling, b, rows[i])
-            energy[i, b], state[i, b] = max(own, 0.0), PRESENT if seen else MISSING
-            if own > scaling.limit[b]:
+            energy[i, b] = max(own[i], 0.0)
+            if own[i] > scaling.limit[b]:
                 energy[i, b], state[i, b] = 0.0, OUTLYING
     return Mapped(rows, np.empty((0, 0)), energy, state)
 
@@ -176,11 +185,11 @@ def add_shared(
             if not scaling.varies[p]:
                 continue
             for j in range(n):
-                counts = b.state[j, block] == PRESENT and gram[b.rows[j], b.rows[j]] != ABSENT
+                counts = b.state[j, block] == PRESENT and shared.squares[p, b.rows[j]] != ABSENT
                 offset[j], factor[j] = offsets[b.rows[j]], counts * scaling.factor[p] ** 2
             for i in range(len(a.rows)):
                 row, into = np.uintp(a.rows[i]), out[term.weight_of_block[block], i]
-                if a.state[i, block] == PRESENT and gram[row, row] != ABSENT:
+                if a.state[i, block] == PRESENT and shared.squares[p, row] != ABSENT:
                     own = offsets[row]
                     for j in range(i + 1 if lower else n):
                         into[j] += (gram[row, np.uintp(b.rows[j])] - own - offset[j]) * factor[j]

@@ -9,6 +9,7 @@ from sklearn_fnirs._core.covariance.term import EXPONENTIAL, WHITENED, Mapped, M
 from sklearn_fnirs._core.linalg import (
     add_gram,
     clear,
+    copy,
     dot,
     eigen_decompose,
     multiply,
@@ -39,44 +40,51 @@ def _inverse_root(covariance: Floats) -> Floats:
 
 
 @compiled
-def _whitened_in_time(over_time: Floats, features: Floats) -> Floats:
-    """Return the features after each block is multiplied by the matrix, with a row per block."""
-    (height, width), n = over_time.shape, features.shape[1]
-    out = np.empty((len(features) // width, height, n))
-    for b in range(len(out)):
-        multiply(out[b], over_time, features[b * width : (b + 1) * width])
-    return out.reshape(len(out), height * n)
+def _whitening(by_feature: Floats, n_samples: int, counts: Floats) -> Floats:
+    """Return the matrix that decorrelates the rows, along which the samples repeat in turn."""
+    weighted, root = np.empty(by_feature.shape), np.sqrt(counts)
+    for j in range(len(by_feature)):
+        for start in range(0, by_feature.shape[1], n_samples):
+            source, out = by_feature[j, start:], weighted[j, start:]
+            for i in range(n_samples):
+                out[i] = source[i] * root[i]
+    covariance = np.zeros((len(weighted), len(weighted)))
+    add_gram(covariance, weighted, np.intp(0), by_feature.shape[1])
+    return _inverse_root(covariance)
 
 
 @compiled
-def _fit_whitening(features: Floats, n_blocks: int, counts: Floats) -> tuple[Floats, Floats]:
-    """Return the matrices that decorrelate the columns of each block, and then the blocks."""
-    (d, n), width = features.shape, len(features) // n_blocks
-    weighted, root = features.copy(), np.sqrt(counts)
-    for j in range(d):
-        for i in range(n):
-            weighted[j, i] *= root[i]
-    in_time, in_blocks = np.zeros((width, width)), np.zeros((n_blocks, n_blocks))
-    for start in range(0, d, width):
-        add_gram(in_time, weighted[start : start + width], np.intp(0), n)
-    over_time = _inverse_root(in_time)
-    by_block = _whitened_in_time(over_time, weighted)
-    add_gram(in_blocks, by_block, np.intp(0), width * n)
-    return over_time, _inverse_root(in_blocks)
+def _swap_axes(features: Floats, n_samples: int) -> Floats:
+    """From (a, b x samples) to (b, a x samples): from a row per block to one per time, and back."""
+    out = np.empty((features.shape[1] // n_samples, len(features) * n_samples))
+    for a in range(len(features)):
+        for b in range(len(out)):
+            copy(features[a, b * n_samples : (b + 1) * n_samples], out[b, a * n_samples :])
+    return out
 
 
 @compiled
-def _whiten(over_time: Floats, over_blocks: Floats, features: Floats, mapped: Mapped) -> Floats:
-    """Return the whitened features. A block that a sample lacks stays on the mean."""
-    n_blocks, width, n = len(over_blocks), len(over_time), len(mapped.rows)
-    out = np.empty((n_blocks, width * n))
-    multiply(out, over_blocks, _whitened_in_time(over_time, features))
+def _product(matrix: Floats, features: Floats) -> Floats:
+    out = np.empty((len(matrix), features.shape[1]))
+    multiply(out, matrix, features)
+    return out
+
+
+@compiled
+def _whiten(metric: Metric, mapped: Mapped, counts: Floats) -> tuple[Metric, Floats]:
+    """Whiten over time and then over blocks; given ``counts``, by matrices that are fitted here."""
+    (n, n_blocks), (over_time, over_blocks, decay) = mapped.state.shape, metric
+    features = _swap_axes(transposed(mapped.features).reshape(n_blocks, -1), n)
+    over_time = _whitening(features, n, counts) if len(counts) else over_time
+    features = _swap_axes(_product(over_time, features), n)
+    over_blocks = _whitening(features, n, counts) if len(counts) else over_blocks
+    features = _product(over_blocks, features)
     for i in range(n):
         for b in range(n_blocks):
-            if mapped.state[i, b] != PRESENT:
-                for k in range(width):
-                    out[b, k * n + i] = 0.0
-    return out.reshape(n_blocks * width, n)
+            if mapped.state[i, b] != PRESENT:  # a block that a sample lacks stays on the mean
+                for k in range(len(over_time)):
+                    features[b, k * n + i] = 0.0
+    return Metric(over_time, over_blocks, decay), features.reshape(-1, n)
 
 
 @compiled
@@ -105,21 +113,21 @@ def _fit_decay(kind: int, features: Floats, mapped: Mapped, counts: Floats) -> F
 @compiled
 def fit_metric(term: Term, mapped: Mapped, counts: Floats) -> tuple[Metric, Floats]:
     """Return how the term measures distance, and the training features as it measures them."""
-    features, over_time = transposed(mapped.features), np.empty((0, 0))
-    over_blocks = over_time
+    metric = Metric(np.empty((0, 0)), np.empty((0, 0)), np.empty(0))
     if term.normalisation == WHITENED:
-        over_time, over_blocks = _fit_whitening(features, len(term.edges) - 1, counts)
-        features = _whiten(over_time, over_blocks, features, mapped)
-    return Metric(over_time, over_blocks, _fit_decay(term.kind, features, mapped, counts)), features
+        metric, features = _whiten(metric, mapped, counts)
+    else:
+        features = transposed(mapped.features)
+    decay = _fit_decay(term.kind, features, mapped, counts)
+    return Metric(metric.over_time, metric.over_blocks, decay), features
 
 
 @compiled
 def apply_metric(metric: Metric, mapped: Mapped) -> Floats:
     """Return the features between which the metric measures distance."""
-    features = transposed(mapped.features)
     if len(metric.over_time):
-        features = _whiten(metric.over_time, metric.over_blocks, features, mapped)
-    return features
+        return _whiten(metric, mapped, np.empty(0))[1]
+    return transposed(mapped.features)
 
 
 @compiled_in_place
@@ -150,7 +158,9 @@ def _add_distances(kind: int, a: Floats, i: int, b: Floats, out: Floats) -> None
 
 
 @compiled_in_place
-def _add_block(kind: int, rate: float, a: Floats, b: Floats, lower: bool, sums: Floats) -> None:
+def _add_block(
+    kind: int, rate: float, a: Floats, b: Floats, lower: bool | np.bool_, sums: Floats
+) -> None:
     """Add a block's exponents and kernel to the first two sums. The third is zeros to work in."""
     n = b.shape[1]
     for start in range(0, len(a), _CACHED_FEATURES):
@@ -167,7 +177,7 @@ def _add_block(kind: int, rate: float, a: Floats, b: Floats, lower: bool, sums: 
 
 @compiled
 def add_stationary(
-    kind: int, decay: Floats, a: Floats, b: Floats, lower: bool, out: Floats
+    kind: int, decay: Floats, a: Floats, b: Floats, lower: bool | np.bool_, out: Floats
 ) -> None:
     """Add the mean of two kernels: one on all blocks at once, and the mean of one per block.
 

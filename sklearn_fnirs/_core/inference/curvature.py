@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_fnirs._core.linalg import add_scaled, clear, dot, set_products, solve
-from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
+from sklearn_fnirs._core.runtime import Floats, Integer, compiled, compiled_in_place
 
 
 class Curvature(NamedTuple):
@@ -33,14 +33,14 @@ def empty_curvature(n_weights: int, rank: int, has_hyperprior: bool) -> Curvatur
 
 
 @compiled
-def empty_system(curvature: Curvature, n_sides: int) -> Floats:
+def empty_system(curvature: Curvature, n_sides: Integer) -> Floats:
     """Return the scratch space that ``divide`` needs for so many right-hand sides."""
     size = len(curvature.product) if len(curvature.product) else len(curvature.scratch)
     return np.empty((size, size + n_sides))
 
 
 @compiled_in_place
-def set_outer(curvature: Curvature, column: int, factor: float, vector: Floats) -> None:
+def set_outer(curvature: Curvature, column: Integer, factor: float, vector: Floats) -> None:
     """Add ``factor * vector vectorᵀ``, in a column of the factors that is still zero."""
     for g in range(len(vector)):
         curvature.left[g, column], curvature.right[g, column] = factor * vector[g], vector[g]

@@ -171,7 +171,8 @@ def propagate(
     Returns the number of sweeps, and whether they converged.
     """
     state, likelihood = approximation.state, approximation.likelihood
-    n_iter, n_past, last_error, damping = 0, np.intp(0), np.inf, 1.0
+    n_past: Integer = np.intp(0)
+    n_iter, last_error, damping = 0, np.inf, 1.0
     while True:
         sweep(approximation)
         n_iter += 1

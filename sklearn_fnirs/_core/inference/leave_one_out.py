@@ -9,10 +9,10 @@ import numpy as np
 from sklearn_fnirs._core.inference.curvature import divide, empty_system
 from sklearn_fnirs._core.inference.ep import Approximation
 from sklearn_fnirs._core.inference.evidence import LEAST_REMAINDER
-from sklearn_fnirs._core.inference.posterior import Posterior, covariance_between
+from sklearn_fnirs._core.inference.posterior import BIAS, Posterior, covariance_between
 from sklearn_fnirs._core.inference.search import set_quadratic_model
-from sklearn_fnirs._core.linalg import clear, copy, solve
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled
+from sklearn_fnirs._core.linalg import add_scaled, clear, copy, solve, total
+from sklearn_fnirs._core.runtime import Floats, Indices, compiled, compiled_in_place
 
 
 @compiled
@@ -47,6 +47,34 @@ def _leave_out_together(
             mean[i] -= system[a, 2 * m + g] * step[g]
 
 
+@compiled_in_place
+def _discount_own_pull(approximation: Approximation, subject_edges: Indices) -> None:
+    """Take from the Jacobian what a larger kernel adds to each subject's pull on its own means.
+
+    That part is gone with the subject. For the probit, so is what leaves z as it is.
+    """
+    kernel, likelihood, _, _, _, sites, posterior, cavities, search = approximation
+    pull, copies = search.curvature.scratch[: len(sites.tau)], likelihood.held_out
+    within = leverage = 0.0
+    for s in range(len(subject_edges) - 1):
+        start, stop = subject_edges[s], subject_edges[s + 1]
+        for i in range(start, stop):
+            pull[i] = 0.0
+            if stop - start == 1 and not likelihood.gaussian:
+                spread = likelihood.noise[i] + cavities.variance[i]
+                pull[i] = 0.5 * cavities.mean[i] / spread * posterior.variance[i]
+            for j in range(start, stop):
+                covariance = covariance_between(kernel, posterior, i, j)
+                pull[i] += covariance * copies[j] * cavities.alpha[j]
+                within += covariance**2 * posterior.tau[i] * copies[j] * sites.tau[j]
+            leverage += posterior.tau[i] * posterior.variance[i]
+    # The pull grows with this power of the kernel's scale: 1 if the subjects are unrelated.
+    power = (leverage - posterior.squared_hat_trace[0]) / (leverage - within)
+    dof = total(posterior.dof[:BIAS])
+    for g in range(len(posterior.dof) + BIAS if dof > 0 and power > 0 else 0):
+        add_scaled(posterior.jacobian[g], -min(power, 1.0) * posterior.dof[g] / dof, pull)
+
+
 @compiled
 def predict_left_out(
     approximation: Approximation, optimized: bool, subject_edges: Indices
@@ -61,6 +89,7 @@ def predict_left_out(
     response = np.zeros((n_weights, n))  # H⁻¹ Jᵀ
     if optimized:
         set_quadratic_model(search, posterior, state[2 * n :])
+        _discount_own_pull(approximation, subject_edges)
         copy(posterior.jacobian, response)
         divide(search.curvature, response, empty_system(search.curvature, n))
     through_weights, mean, spread = np.zeros(n), np.empty(n), np.empty(n)
@@ -81,21 +110,22 @@ def predict_left_out(
 
 
 @compiled
-def independence(posterior: Posterior, subject_edges: Indices) -> float:
+def independence(posterior: Posterior, counts: Floats, subject_edges: Indices) -> float:
     """Return how evenly the leave-one-out predictions draw on the other subjects, from 0 to 1.
 
     Sample j's part in that of sample i follows their partial correlation. Among independent samples
     these are about normal, with a fourth moment of three squared variances. Far more says that
-    each prediction leans on a few samples, such as the same person's other rows.
+    each prediction leans on a few samples, such as the same person's other rows. This needs sample
+    space.
     """
-    inverse, n, evenness = posterior.inverse, len(posterior.tau), 0.0
-    if len(inverse) != n:  # in feature space there are too few features to recognise a person by
-        return 1.0
-    precision = np.empty(n)
+    inverse, n = posterior.inverse, len(posterior.tau)
+    precision, presence, evenness = np.empty(n), np.empty(n), 0.0
     for j in range(n):
-        precision[j] = 1 / inverse[j, j]
+        precision[j], presence[j] = 1 / inverse[j, j], min(counts[j], 1.0)
+    n_present = total(presence)
     for s in range(len(subject_edges) - 1):
         start, stop = subject_edges[s], subject_edges[s + 1]
+        n_others = n_present - total(presence[start:stop])
         clear(precision[start:stop])
         for i in range(start, stop):
             second = fourth = 0.0
@@ -103,7 +133,7 @@ def independence(posterior: Posterior, subject_edges: Indices) -> float:
                 square = inverse[i, j] ** 2 * precision[j]
                 second += square
                 fourth += square * square
-            evenness += 3 * second**2 / (fourth * (n - stop + start)) if fourth > 0 else 1.0
+            evenness += presence[i] * (3 * second**2 / (fourth * n_others) if fourth > 0 else 1.0)
         for j in range(start, stop):
             precision[j] = 1 / inverse[j, j]
-    return min(evenness / n, 1.0)
+    return min(evenness / n_present, 1.0)

@@ -19,7 +19,10 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place, ent
 # Prior variances: of the log gain that the members have in common, of each one's own around it,
 # and of the shift, in units of the predictive spread.
 _COMMON_VARIANCE, _OWN_VARIANCE, _SHIFT_VARIANCE = 1.0, 1.0, 1.0
-_MOST_STEPS, _LONGEST_STEP, _SMALL_STEP = 8, 1.0, 0.02  # of Fisher scoring
+_MOST_STEPS, _LONGEST_STEP, _SMALL_STEP = 8, 1.0, 0.1  # of Fisher scoring
+# Leaving a sample out moves the intercept against it, which a new sample is spared. This share of
+# the move is given back. The rest is a hurdle that a member's luck on noise has to clear.
+_REFUND = 0.5
 _Z_PER_SHARE = math.sqrt(math.pi / 2)  # by which z moves with the mean of the labels ±1, near zero
 _NEAR_MISS, _FEW_ERRORS = 0.25, 0.25  # in units of the typical z, and of samples
 # Doubt of this size over log(n) keeps probabilities about 1 / n away from 0 and 1. A small study
@@ -120,6 +123,21 @@ def _has_errors(votes: Floats, levels: Floats, gain: Floats, training: Training)
 
 
 @compiled
+def _refunds(training: Training) -> Floats:
+    """Return for each row what is given back of its subject's part in the mean label."""
+    _, y, counts, held_out, edges, _, _ = training
+    mass, out = total(counts), np.empty(len(y))
+    mean = dot(y, counts) / mass
+    for s in range(len(edges) - 1):
+        part = 0.0
+        for i in range(edges[s], edges[s + 1]):
+            part += held_out[i] * (y[i] - mean) / mass
+        for i in range(edges[s], edges[s + 1]):
+            out[i] = _REFUND * part
+    return out
+
+
+@compiled
 def _fit_gains(
     committee: Committee,
     left_out: Floats,
@@ -133,14 +151,11 @@ def _fit_gains(
     shares, centre, intercept, gain, doubt, _, _, _ = committee
     (size, n), scales = left_out.shape, vote_scales(shares, spread, gaussian)
     votes, levels, unit = np.empty((n, size)), np.zeros((3, n)), np.empty(size)
-    y, mass = training.y, total(training.counts)
-    mean = dot(y, training.counts) / mass
+    mass, refunds = total(training.counts), _refunds(training)
     for m in range(size):
         unit[m] = math.sqrt(dot(spread[m], training.counts) / mass)
         for i in range(n):
-            # Leaving a sample out also moves the intercept against it, which a new one is spared.
-            own = (y[i] - mean) * training.held_out[i] / mass
-            own *= scales[m, i] if gaussian else shares[m] * _Z_PER_SHARE
+            own = refunds[i] * (scales[m, i] if gaussian else shares[m] * _Z_PER_SHARE)
             votes[i, m] = scales[m, i] * (left_out[m, i] - centre[m]) + own
         add_scaled(levels[0], centre[m], scales[m])  # z without any signal
         add_scaled(levels[1], unit[m], scales[m])  # z per unit of shift
@@ -148,7 +163,7 @@ def _fit_gains(
     # Equal votes need a gain of 1, and independent ones of 1 / |shares|. The prior lies between.
     usual = dot(shares, shares) ** -0.25
     parameters, gradient = np.zeros(size + 1), np.empty(size + 1)  # the log gains, then the shift
-    system, squares = np.empty((size + 1, size + 2)), 0.0
+    system, squares, pace = np.empty((size + 1, size + 2)), 0.0, 1.0
     scale(gain, usual)
     for _ in range(_MOST_STEPS):
         clear(system)
@@ -159,11 +174,13 @@ def _fit_gains(
         solve(system, size + 1)
         longest = 0.0
         for m in range(size + 1):
-            longest = max(longest, abs(system[m, -1]))
-            parameters[m] += min(max(system[m, -1], -_LONGEST_STEP), _LONGEST_STEP)
+            step = pace * min(max(system[m, -1], -_LONGEST_STEP), _LONGEST_STEP)
+            parameters[m], longest = parameters[m] + step, max(longest, abs(step))
         for m in range(size):
             gain[m] = usual * math.exp(parameters[m])
-        if longest < _SMALL_STEP:
+        # The steps fade out: a sudden stop would let a rounding error change the result.
+        pace = min(longest / _SMALL_STEP - 1, 1.0)
+        if pace <= 0:
             break
     add_scaled(intercept, parameters[-1], unit)
     # The predictions look too good where a person's rows were not declared, or features were
@@ -186,7 +203,7 @@ def fit_committee(
     settings: Settings,
 ) -> Committee:
     """Weigh the members by their leave-one-out predictions, or else by their prior ``shares``."""
-    _, y, counts, held_out, _, offset = training
+    _, y, counts, held_out, _, offset, _ = training
     gaussian, mass, variance = not settings.n_classes, total(counts), 0.0
     mean = dot(y, counts) / mass
     for i in range(len(y)):

@@ -64,7 +64,7 @@ def fit(
                 independence = max(independence, own.independence)
                 processes.append(process)
                 diagnostics.append(own)
-            shares = covariance.shares
+            shares, independence = covariance.shares, independence if independence > 0 else 1.0
             committee = fit_committee(
                 shares, centre, moments[0], moments[1], independence, training, settings
             )

@@ -28,6 +28,7 @@ _TYPICAL_BIAS = 20.0
 # Feature space needs two products with the features, so it pays only this far below the number of
 # samples; unless it also spares a pass over several Gram matrices.
 _FEATURES_PER_SAMPLE = 0.7
+_FEW_DEGREES = 5.0  # of freedom: so plain a fit cannot recognise a person
 
 
 class Solution(NamedTuple):
@@ -47,7 +48,7 @@ class Diagnostics(NamedTuple):
     centre: float  # the mean fitted value
     left_out: Floats  # with calibration, each sample's leave-one-out mean,
     spread: Floats  # and its variance with the noise
-    independence: float
+    independence: float  # 0 if it cannot be told
     log_evidence: float
     gradient: Floats
     n_iter: int
@@ -156,12 +157,13 @@ def _solve(
     if settings.diagnose:
         evidence = log_evidence(posterior, sites, cavities, likelihood)
         evidence_gradient(posterior, gradient)
-    evenness = 1.0
+    evenness = 0.0
     if settings.calibrate:
         left_out, spread = predict_left_out(
             approximation, settings.optimize, training.subject_edges
         )
-        evenness = independence(posterior, training.subject_edges)
+        if len(grams) and training.recognisable and total(posterior.dof) > _FEW_DEGREES:
+            evenness = independence(posterior, counts, training.subject_edges)
     centre = dot(posterior.mean, counts) / total(counts)
     return solution, Diagnostics(
         centre, left_out, spread, evenness, evidence, gradient, n_iter, converged
@@ -173,7 +175,7 @@ def fit_process(
     terms: list[Term], X: Floats, shared: Shared, training: Training, settings: Settings, tol: float
 ) -> tuple[Process, Diagnostics]:
     """Fit the terms' normalisations, and then the weights and the posterior."""
-    rows, y, counts, _, _, _ = training
+    rows, y, counts = training.rows, training.y, training.counts
     robust, loud_is_noisy = settings.robust, settings.robust and settings.n_classes > 0
     fitted, mapped = [], []
     for term in terms:

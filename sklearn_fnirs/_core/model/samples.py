@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.linalg import dot, total
+from sklearn_fnirs._core.linalg import clear, dot, total
 from sklearn_fnirs._core.model.settings import Settings
 from sklearn_fnirs._core.runtime import Floats, Indices, Integer, compiled, entry_point
 
 _FEW_FEATURES = 10  # with fewer, two samples may well be equal by chance
+_COLUMNS_FOR_LIKENESS = 256  # about so many, evenly spread, give a correlation well enough
 
 
 class Samples(NamedTuple):
@@ -30,6 +31,7 @@ class Training(NamedTuple):
     held_out: Floats
     subject_edges: Indices
     offset: float
+    recognisable: bool  # there are features enough to tell a person by
 
 
 @compiled
@@ -100,8 +102,35 @@ def _without_empty(X: Floats, rows: Indices, y: Floats, weights: Floats, n_class
 
 
 @compiled
-def _share_among_rows(samples: Samples, rows: Indices, weights: Floats) -> None:
-    """Let a subject whose rows all have one label count once: the label was observed once."""
+def _likeness(X: Floats, rows: Indices, weights: Floats, subjects: Indices) -> float:
+    """Return the intraclass correlation of the signals within subjects, averaged over columns."""
+    by_subject, within, n_columns = np.empty((2, len(subjects))), 0.0, 0
+    for j in range(0, X.shape[1], 1 + X.shape[1] // _COLUMNS_FOR_LIKENESS):
+        clear(by_subject)
+        n = n_subjects = mean = squares = own_squares = 0.0
+        for i in range(len(rows)):
+            value, subject = X[rows[i], j], subjects[rows[i]]
+            if weights[i] > 0 and not math.isnan(value):  # Welford's update, for all and for one
+                n, n_own, step = n + 1, by_subject[0, subject] + 1, value - mean
+                own_step = value - by_subject[1, subject]
+                mean, squares = mean + step / n, squares + step * step * (1 - 1 / n)
+                by_subject[0, subject] = n_own
+                by_subject[1, subject] += own_step / n_own
+                own_squares += own_step * own_step * (1 - 1 / n_own)
+                n_subjects += n_own == 1
+        if squares > 0 and n > n_subjects:
+            within += own_squares / (n - n_subjects) / (squares / (n - 1))
+            n_columns += 1
+    return max(1 - within / n_columns, 0.0) if n_columns else 1.0
+
+
+@compiled
+def _share_among_rows(X: Floats, samples: Samples, rows: Indices, weights: Floats) -> None:
+    """Give all subjects whose rows have one label the same weight, however many rows they have.
+
+    That weight is 1 if a subject's rows are alike. If they are as different as those of strangers,
+    each is news, and it is the typical number of rows (Kish's design effect).
+    """
     by_subject = np.zeros((3, len(samples.y)))
     n_rows, label, mixed = by_subject[0], by_subject[1], by_subject[2]
     for i in range(len(rows)):
@@ -109,9 +138,17 @@ def _share_among_rows(samples: Samples, rows: Indices, weights: Floats) -> None:
             subject, y = samples.subjects[rows[i]], samples.y[rows[i]]
             mixed[subject] += n_rows[subject] > 0 and label[subject] != y
             n_rows[subject], label[subject] = n_rows[subject] + 1, y
+    n_subjects = inverse_rows = 0.0
+    for subject in range(len(n_rows)):
+        if n_rows[subject] and not mixed[subject]:
+            n_subjects, inverse_rows = n_subjects + 1, inverse_rows + 1 / n_rows[subject]
+    if inverse_rows == n_subjects:
+        return
+    typical = n_subjects / inverse_rows
+    worth = typical / (1 + (typical - 1) * _likeness(X, rows, weights, samples.subjects))
     for i in range(len(rows)):
         subject = samples.subjects[rows[i]]
-        weights[i] /= 1.0 if mixed[subject] else max(n_rows[subject], 1.0)
+        weights[i] *= 1.0 if mixed[subject] else worth / max(n_rows[subject], 1.0)
 
 
 @entry_point
@@ -123,7 +160,7 @@ def count_samples(
     for i in range(len(rows)):
         counts[i] = samples.weights[rows[i]]
     counts = _without_empty(X, rows, y, counts, n_classes)
-    _share_among_rows(samples, rows, counts)
+    _share_among_rows(X, samples, rows, counts)
     totals = _class_totals(y, rows, counts, n_classes)
     even = total(totals) / len(totals)
     for i in range(len(rows)):
@@ -212,4 +249,4 @@ def training_set(
         offset = dot(y, kept_counts) / total(kept_counts)
         for i in range(len(y)):
             y[i] -= offset
-    return Training(kept, y, kept_counts, held_out, subject_edges, offset)
+    return Training(kept, y, kept_counts, held_out, subject_edges, offset, merged)

@@ -14,4 +14,4 @@ def _each_or_all(width: int) -> Indices:
 
 
 FEATURES = Family(normalisation=BY_COLUMN, share=3.0, blocks=_each_or_all)
-SIMILARITY = Family(kind=GAUSSIAN, normalisation=BY_COLUMN, share=3.0, blocks=_each_or_all)
+SIMILARITY = Family(kind=GAUSSIAN, normalisation=BY_COLUMN, share=6.0, blocks=_each_or_all)

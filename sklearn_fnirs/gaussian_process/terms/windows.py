@@ -12,7 +12,6 @@ from sklearn_fnirs._core.covariance.term import EXPONENTIAL, GAUSSIAN, WHITENED
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.gaussian_process.terms.family import Family
 
-_N_WINDOWS = 16
 _SPANS_PER_EPOCH, _WIDEST_SPAN = 6, 40.0  # between the peaks of triangular windows, in time points
 
 
@@ -29,15 +28,20 @@ def _window_sums(epochs: Floats, windows: Floats) -> Floats:
 
 
 @lru_cache(maxsize=8)
-def _boxes(n_times: int) -> Floats:
-    n_windows = min(_N_WINDOWS, n_times)
+def _boxes(n_times: int, most: int) -> Floats:
+    n_windows = min(most, n_times)
     inside = (np.arange(n_times) * n_windows // n_times)[:, None] == np.arange(n_windows)
     return inside / inside.sum(axis=0)
 
 
-def window_means(epochs: Floats) -> Floats:
-    """Return the means of equal parts of the epoch."""
-    return _window_sums(epochs, _boxes(epochs.shape[2]))
+def sixteenths(epochs: Floats) -> Floats:
+    """Return the means of sixteen equal parts of the epoch."""
+    return _window_sums(epochs, _boxes(epochs.shape[2], 16))
+
+
+def eighths(epochs: Floats) -> Floats:
+    """Return the means of eight equal parts of the epoch."""
+    return _window_sums(epochs, _boxes(epochs.shape[2], 8))
 
 
 def smoothed(epochs: Floats) -> Floats:
@@ -49,7 +53,7 @@ def smoothed(epochs: Floats) -> Floats:
     return _window_sums(epochs, windows)
 
 
-RESPONSE = Family(window_means, weight_per_block=True)
-SHAPE = Family(window_means, EXPONENTIAL, share=3.0)
-WHITENED_SHAPE = Family(window_means, EXPONENTIAL, WHITENED, share=2.0)
+RESPONSE = Family(sixteenths, weight_per_block=True)
+SHAPE = Family(eighths, EXPONENTIAL, share=3.0)
+WHITENED_SHAPE = Family(sixteenths, EXPONENTIAL, WHITENED, share=2.0)
 RBF = Family(smoothed, GAUSSIAN, joins="linear")

@@ -9,7 +9,14 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_fnirs import AnovaTimeSelector, OptodeMultiKernelGPC, PriorShiftCalibrator, TemporalGPC
+from sklearn_fnirs import (
+    AnovaTimeSelector,
+    OptodeMultiKernelGPC,
+    OptodeMultiKernelGPR,
+    PriorShiftCalibrator,
+    TemporalGPC,
+)
+from sklearn_fnirs.gaussian_process import ConnectivityMatrices
 from sklearn_fnirs.model_selection import LeavePairOut
 from sklearn_fnirs.model_selection._engine.cohort import read_cohort
 from sklearn_fnirs.model_selection._engine.fast_route import fast_route
@@ -172,6 +179,35 @@ def test_confounds_are_removed_as_in_the_pipeline(epochs, model, per_channel, n_
     assert_allclose(fast, slow.scores, atol=1e-3)
 
 
+@pytest.mark.parametrize("numeric", [False, True], ids=["classes", "score"])
+@pytest.mark.parametrize(
+    ("kernel", "before", "shape"),
+    [
+        ("linear", [], (4, 20)),
+        ("linear", [ConfoundRemover()], (4, 90)),
+        ("auto", [], (4, 20)),
+        ("auto", [], (9, 1)),
+        ("auto", [], (300, 1)),
+        ("response+shape+whitened", [ConfoundRemover()], (4, 40)),
+        ("linear+connectivity", [], (6, 50)),
+        ("connections", [ConnectivityMatrices(), ConfoundRemover()], (6, 50)),
+    ],
+    ids=str,
+)
+def test_every_term_has_the_route_for_classes_and_scores(epochs, numeric, kernel, before, shape):
+    X, y = epochs(48, *shape)
+    groups, y = np.arange(48) // 2, y + X[:, 1].mean(axis=1) if numeric else np.arange(48) // 2 % 2
+    X[::7, 2], X[9, 0], X[2, 1] = np.nan, 500 * X[9, 0], 500 * X[2, 1]
+    estimator = OptodeMultiKernelGPR if numeric else OptodeMultiKernelGPC
+    model = make_pipeline(*before, estimator(kernel=kernel))
+    params = {"confounds": np.c_[np.linspace(20, 70, 48)]} if before else None
+    cohort = read_cohort(X, y, groups, None, params, numeric=numeric)
+    folds, target = [(np.arange(8, 48), np.arange(8))], cohort.target(cohort.codes)
+    fast = fast_route(model, cohort, per_channel=False).predict_folds(target, folds)
+    slow = GenericRoute(model, cohort, per_channel=False).predict_folds(target, folds)
+    assert_allclose(fast, slow.scores, atol=2e-3 if numeric else 1e-3)
+
+
 class Subclass(TemporalGPC):
     pass
 
@@ -183,6 +219,7 @@ class Subclass(TemporalGPC):
         Subclass(),
         make_pipeline(StandardScaler(), TemporalGPC()),
         PriorShiftCalibrator(TemporalGPC(), cv=KFold()),
+        make_pipeline(AnovaTimeSelector(), TemporalGPC(kernel="auto")),
     ],
 )
 def test_other_recipes_are_left_to_the_generic_route(epochs, model):
