@@ -36,6 +36,12 @@ def sensorimotor():
         return X - X[..., :n_before].mean(axis=2, keepdims=True), data["y"], data["groups"]
 
 
+def cohort(name, target="y"):
+    """Return X, the target and the subjects of a cohort with one row each."""
+    with np.load(DATA / "cohorts" / f"{name}.npz") as data:
+        return data["X"].astype(float), data[target], data["groups"]
+
+
 def sklearn_gpc():
     """Return scikit-learn's classifier with a linear kernel plus a constant, optimiser on."""
     return GaussianProcessClassifier(ConstantKernel() * DotProduct(0, "fixed") + ConstantKernel())

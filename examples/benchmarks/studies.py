@@ -18,6 +18,7 @@ from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.model_selection import channel_accuracy_map, permutation_test, prevalence_study
 
 SELECTED = make_pipeline(AnovaTimeSelector(), TemporalGPC())
+AUTO = OptodeMultiKernelGPC(kernel="auto")
 QUIET = {"random_state": 0, "progress": False}
 
 
@@ -80,6 +81,7 @@ if __name__ == "__main__":
                 ("map, selector then `TemporalGPC`", channel_accuracy_map, SELECTED, 19),
                 ("map, `TemporalGPC` alone", channel_accuracy_map, TemporalGPC(), 5),
                 ("`permutation_test`, multi-kernel", permutation_test, OptodeMultiKernelGPC(), 39),
+                ("`permutation_test`, `auto`", permutation_test, AUTO, 9),
             ]:
                 for cohort in cohorts():
                     compare(*case, *cohort)
