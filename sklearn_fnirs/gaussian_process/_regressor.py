@@ -1,7 +1,7 @@
 """The regressor, for symptom scales and other scores."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -76,6 +76,8 @@ class OptodeMultiKernelGPR(ChannelWeights, RegressorMixin, BaseGP):
     """
 
     _gaussian = True
+
+    __metadata_request__predict: ClassVar = {"return_std": True}  # so that pipelines pass it on
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import mean_absolute_error
 
 from sklearn_fnirs import report
+from sklearn_fnirs.datasets import write_nback_exports
 from sklearn_fnirs.io import Preprocessing
 
 evaluate = partial(report.evaluate, permutations=19, folds=4, n_jobs=1)
@@ -138,3 +139,27 @@ def test_the_cohort_and_its_flow_are_counted(cohort, save):
     assert cells.loc["age, mean (SD)", "control"] == "22.5 (1.87)"
     assert cells.loc["age, missing"].tolist() == ["0", "1", "1"]
     assert cells.loc["sex: F"].tolist() == ["4 (67%)", "4 (67%)", "8 (67%)"]
+
+
+def test_a_score_without_its_confound_gives_new_subjects_an_interval(cohort, save):
+    def study(n, seed):
+        data, age = cohort(n, effect=0, seed=seed), np.tile([20.0, 60.0], n)
+        hamd = np.random.default_rng(seed + 1).normal(15, 5, 2 * n)
+        data["X"][:, 0] += (hamd / 2 + age)[:, None]
+        return save(data, hamd=hamd, age=age), hamd
+
+    model = evaluate(study(12, 0)[0], score="hamd", confounds=["age"], permutations=0).model
+    path, hamd = study(50, 5)
+    table = report.predict(model, path).table
+    assert ((table["lower"] < hamd) & (hamd < table["upper"])).mean() > 0.8
+    assert (table["upper"] - table["lower"]).max() < 15
+
+
+def test_files_of_light_are_read_again_to_compare_hbo_with_hbr(tmp_path):
+    table = write_nback_exports(tmp_path, 4, 4, signal="intensity", random_state=0)
+    evaluation = evaluate(table, permutations=0, kernel="linear")
+    hbo, hbr = evaluation.analysis.comparisons["chromophores"].models
+    assert (hbo.name, hbr.name) == ("HbO", "HbR")
+    assert hbo.estimate == pytest.approx(evaluation.results["auc"])
+    held_out = evaluation.analysis.comparisons["chromophores"].result.predictions
+    assert not np.allclose(held_out["HbO"], held_out["HbR"])
