@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sklearn_fnirs._core.linalg import add_scaled, clear
+from sklearn_fnirs._core.linalg import add_scaled, clear, total
 from sklearn_fnirs._core.runtime import (
     Flags,
     Floats,
@@ -54,6 +54,25 @@ def set_sums(
             sums[2, j] += second
 
 
+@compiled_in_place
+def _set_complete_sums(X: Floats, rows: Indices, origin: Floats, sums: Floats) -> bool:
+    """Do what ``set_sums`` does without weights, twice as fast. Say if nothing was NaN."""
+    clear(sums)
+    for i in range(0, len(rows) - 3, 4):
+        a, b, c, d = X[rows[i]], X[rows[i + 1]], X[rows[i + 2]], X[rows[i + 3]]
+        for j in range(len(origin)):
+            p, q, r, s = a[j] - origin[j], b[j] - origin[j], c[j] - origin[j], d[j] - origin[j]
+            sums[1, j] += p + q + r + s
+            sums[2, j] += p * p + q * q + r * r + s * s
+    for row in rows[len(rows) // 4 * 4 :]:
+        for j in range(len(origin)):
+            sums[1, j] += X[row, j] - origin[j]
+            sums[2, j] += (X[row, j] - origin[j]) ** 2
+    for j in range(len(origin)):
+        sums[0, j] = len(rows)
+    return not math.isnan(total(sums[2]))
+
+
 @entry_point
 def anova(X: Floats, rows: Indices, codes: Indices, n_classes: int) -> tuple[Floats, Indices]:
     """Return each column's F statistic and its two degrees of freedom, ``(2, n_columns)``.
@@ -70,7 +89,8 @@ def anova(X: Floats, rows: Indices, codes: Indices, n_classes: int) -> tuple[Flo
         for i in range(len(rows)):
             members[n] = rows[i]
             n += codes[i] == code
-        set_sums(X, members[:n], once, np.intp(0), origin, sums)
+        if not _set_complete_sums(X, members[:n], origin, sums):
+            set_sums(X, members[:n], once, np.intp(0), origin, sums)
         for k in range(3):
             add_scaled(table[k], 1.0, sums[k])
         for j in range(d):

@@ -35,6 +35,7 @@ _UPPER, _PLAIN, _TRANSPOSED, _VECTORS = (np.array([ord(letter)], np.uint8) for l
 _ZERO, _ONE = np.zeros(1), np.ones(1)
 # Each call into OpenBLAS takes a lock that all threads share. Tiny matrices are not worth it.
 _TINY = 8
+_FARTHEST = 40.0  # exp(-40) is zero to rounding
 _SMALL = 300  # below this size LAPACK's triangular inverse is slower than the loop here
 
 
@@ -83,6 +84,15 @@ def scale(array: Floats, factor: float) -> None:
     """Multiply a contiguous array by a number."""
     for i in range(array.size):
         array.flat[i] *= factor
+
+
+@compiled_in_place
+def exp_of_minus(x: float) -> float:
+    """Return exp(-x) for x >= 0, to within 1e-11. Unlike ``math.exp``, it vectorises."""
+    step, series = -min(x, _FARTHEST) / 64, 1.0
+    for k in range(6, 0, -1):
+        series = 1 + series * step * (1 / k)
+    return series**64
 
 
 @compiled_in_place

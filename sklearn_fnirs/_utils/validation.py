@@ -1,5 +1,6 @@
 """The one place where user input becomes arrays."""
 
+import math
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
@@ -149,7 +150,9 @@ def encode_labels(y: Any, n_samples: int) -> tuple[NDArray[Any], Indices]:
         check_classification_targets(y)
     if len(y) != n_samples:
         raise ValueError(f"X has {n_samples} samples but y has {len(y)}. Give one label each.")
-    classes, codes = np.unique(y, return_inverse=True)
+    ordered = np.sort(y)  # np.unique would cost a small fit a twentieth of its time
+    classes = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    codes = classes.searchsorted(y)
     if len(classes) < 2:
         raise ValueError(
             f"y holds only one class, {classes.tolist()[0]!r}. At least two are needed, also in "
@@ -222,7 +225,10 @@ def positive_index(classes: ArrayLike, pos_label: Any) -> int:
 
 def check_option(name: str, value: Any, options: Collection[Any]) -> None:
     """Refuse a parameter that is not one of ``options``."""
-    if not (value is None or np.isscalar(value)) or value not in options:
+    if (
+        not (value is None or type(value) in (str, bool) or np.isscalar(value))
+        or value not in options
+    ):
         raise ValueError(f"{name} must be one of {list(options)}, got {value!r}.")
 
 
@@ -231,9 +237,12 @@ def check_number(
 ) -> None:
     """Refuse a parameter that is not a finite number from ``low`` to ``high``."""
     if not (
-        isinstance(value, Integral if integer else Real)
+        (
+            type(value) is (int if integer else float)
+            or isinstance(value, Integral if integer else Real)
+        )
         and low <= float(value) <= high
-        and np.isfinite(float(value))
+        and math.isfinite(value)
     ):
         kind = "an integer" if integer else "a number"
         span = f"of at least {low}" if high == np.inf else f"from {low} to {high}"

@@ -122,9 +122,11 @@ def _stationary_parts(model: Model, place: Place, mapped: Mapped) -> Floats:
         values = kernel @ alpha
         return values[:-1] - values[-1]
 
-    blocks = (np.split(each, len(decay)) for each in (decay, features, training.features))
+    n_blocks = mapped.state.shape[1]
+    apart = np.resize(decay, n_blocks) * n_blocks / len(decay)  # whitened blocks share one decay
+    blocks = (np.split(each, n_blocks) for each in (apart, features, training.features))
     parts = np.array([change(*each) for each in zip(*blocks, strict=True)]).T / max(
-        (decay > 0).sum(), 1
+        (apart > 0).sum(), 1
     )
     moved = mapped.state == PRESENT
     parts *= moved

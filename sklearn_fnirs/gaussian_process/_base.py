@@ -308,6 +308,9 @@ def stack_pairs(values: Any) -> Floats:
 
 def fixed_weights(name: str, value: Any, n_weights: int) -> Floats:
     """Return so many weights from a number or a sequence."""
+    if isinstance(value, float):
+        check_number(name, value, 0)
+        return np.full(n_weights, value)
     values = np.atleast_1d(value)
     if values.shape not in ((1,), (n_weights,)):
         raise ValueError(f"{name} must be one number or {n_weights} of them, got {values.shape}.")

@@ -15,6 +15,7 @@ ABSENT = -1.0  # the energy of a missing block
 _LOUD = 0.9  # so up to a tenth of the training samples can be spoilt without moving the limit
 # The limit is at least twice the loud samples' amplitude, and further where amplitudes vary much.
 _LEAST_MARGIN = 4.0
+_LEAST_MARGIN_ALONE = 9.0  # three times the amplitude, where a sample would have nothing left
 _ROUNDING = 1e-9
 
 
@@ -54,7 +55,7 @@ def _quantile_among(
 
 @compiled_in_place
 def drop_outliers(
-    energy: Floats, weights: Floats, y: Floats, scratch: Floats
+    energy: Floats, weights: Floats, y: Floats, alone: bool, scratch: Floats
 ) -> tuple[float, bool]:
     """Give samples beyond the limit no weight. Return the limit, and whether there were any."""
     loud = _quantile_among(energy, weights, y, 0.0, _LOUD, scratch)
@@ -70,8 +71,8 @@ def drop_outliers(
         loud = max(loud, _quantile_among(energy, weights, y, -imbalance, 0.5, scratch))
     if not loud > typical * (1 + _ROUNDING) > 0:  # most values are equal, so they show no range
         return np.inf, False
-    ratio = loud / typical
-    limit, found = loud * max(ratio * math.sqrt(ratio), _LEAST_MARGIN), False
+    ratio, least = loud / typical, _LEAST_MARGIN_ALONE if alone else _LEAST_MARGIN
+    limit, found = loud * max(ratio * math.sqrt(ratio), least), False
     for i in range(len(energy)):
         if energy[i] > limit and weights[i] > 0:
             weights[i], found = 0.0, True

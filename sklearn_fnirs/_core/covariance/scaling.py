@@ -89,7 +89,7 @@ def fit_scaling(
             scaling.limit[b], found = np.inf, False
             if robust and centred and scaling.variance[b] > 0:
                 _set_energy(X, rows, edges[b], mean, factor, energy)
-                scaling.limit[b], found = drop_outliers(energy, weights, y, by_row)
+                scaling.limit[b], found = drop_outliers(energy, weights, y, n_blocks == 1, by_row)
         kept_edges[b + 1] = kept_edges[b]
         for j in range(own.start, own.stop):
             kept_edges[b + 1] += varies[j] or term.kind != LINEAR

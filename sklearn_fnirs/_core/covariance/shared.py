@@ -144,7 +144,7 @@ def fit_shared(shared: Shared, rows: Indices, y: Floats, counts: Floats, robust:
             scaling.variance[b], scaling.limit[b], found = variance > 0, np.inf, False
             if robust and variance > 0:
                 _set_energy(shared, scaling, b, rows, energy)
-                scaling.limit[b], found = drop_outliers(energy, weights, y, by_row)
+                scaling.limit[b], found = drop_outliers(energy, weights, y, len(edges) == 2, by_row)
     share_unit_variance(scaling)
     return scaling
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sklearn_fnirs._core.covariance.outliers import PRESENT
 from sklearn_fnirs._core.covariance.term import EXPONENTIAL, WHITENED, Mapped, Metric, Term
@@ -12,6 +13,7 @@ from sklearn_fnirs._core.linalg import (
     copy,
     dot,
     eigen_decompose,
+    exp_of_minus,
     multiply,
     padded,
     scale,
@@ -24,7 +26,6 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
 _RIDGE = 0.3
 _SOFTENING = 1e-3  # of the mean distance: a sample on the mean must not decide the typical one
 _CACHED_FEATURES = 32  # of a wide block, so many at a time stay in the processor's cache
-_FARTHEST = 40.0  # exp(-40) is zero to rounding
 
 
 @compiled
@@ -88,12 +89,12 @@ def _whiten(metric: Metric, mapped: Mapped, counts: Floats) -> tuple[Metric, Flo
 
 
 @compiled
-def _fit_decay(kind: int, features: Floats, mapped: Mapped, counts: Floats) -> Floats:
+def _fit_decay(kind: int, features: Floats, state: NDArray[np.int8], counts: Floats) -> Floats:
     """Return 1 / (kind x each block's typical distance from the mean), or 0 for a dead block.
 
     Typical means the geometric mean, which a few huge samples do not inflate.
     """
-    n, n_blocks = mapped.state.shape
+    n, n_blocks = state.shape
     decay, distance, width = np.zeros(n_blocks), np.empty(n), len(features) // n_blocks
     for b in range(n_blocks):
         clear(distance)
@@ -102,7 +103,7 @@ def _fit_decay(kind: int, features: Floats, mapped: Mapped, counts: Floats) -> F
                 distance[i] += abs(features[j, i]) if kind == EXPONENTIAL else features[j, i] ** 2
         least, log_sum, n_present = _SOFTENING * dot(distance, counts) / total(counts), 0.0, 0.0
         for i in range(n):
-            if mapped.state[i, b] == PRESENT and least > 0:
+            if state[i, b] == PRESENT and least > 0:
                 log_sum += counts[i] * math.log(distance[i] + least)
                 n_present += counts[i]
         if n_present > 0:
@@ -116,9 +117,10 @@ def fit_metric(term: Term, mapped: Mapped, counts: Floats) -> tuple[Metric, Floa
     metric = Metric(np.empty((0, 0)), np.empty((0, 0)), np.empty(0))
     if term.normalisation == WHITENED:
         metric, features = _whiten(metric, mapped, counts)
+        state = np.full((len(counts), 1), PRESENT, np.int8)  # the blocks are mixed, and become one
     else:
-        features = transposed(mapped.features)
-    decay = _fit_decay(term.kind, features, mapped, counts)
+        features, state = transposed(mapped.features), mapped.state
+    decay = _fit_decay(term.kind, features, state, counts)
     return Metric(metric.over_time, metric.over_blocks, decay), features
 
 
@@ -128,15 +130,6 @@ def apply_metric(metric: Metric, mapped: Mapped) -> Floats:
     if len(metric.over_time):
         return _whiten(metric, mapped, np.empty(0))[1]
     return transposed(mapped.features)
-
-
-@compiled_in_place
-def _exp_of_minus(x: float) -> float:
-    """Return exp(-x) for x >= 0, to within 1e-13. Unlike ``math.exp``, it vectorises."""
-    step, series = -min(x, _FARTHEST) / 256, 1.0
-    for k in range(8, 0, -1):
-        series = 1 + series * step * (1 / k)
-    return series**256
 
 
 @compiled_in_place
@@ -172,7 +165,7 @@ def _add_block(
         for j in range(padded(i + 1, n) if lower else n):
             exponent, distance[j] = rate * distance[j], 0.0
             joint[j] += exponent
-            apart[j] += _exp_of_minus(exponent)
+            apart[j] += exp_of_minus(exponent)
 
 
 @compiled
@@ -192,5 +185,5 @@ def add_stationary(
     share = 1 / max(n_live, 1)
     for i in range(len(out)):
         for j in range(i + 1 if lower else out.shape[1]):
-            joint = _exp_of_minus(share * sums[0, i, j])
+            joint = exp_of_minus(share * sums[0, i, j])
             out[i, j] += 0.5 * (joint + (share * sums[1, i, j] if n_live else joint))

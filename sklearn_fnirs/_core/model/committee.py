@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.inference.probit import cdf, pdf
+from sklearn_fnirs._core.inference.probit import pdf_and_cdf
 from sklearn_fnirs._core.linalg import add_scaled, clear, dot, scale, solve, total
 from sklearn_fnirs._core.model.samples import Training
 from sklearn_fnirs._core.model.settings import Settings
@@ -86,8 +86,8 @@ def _add_scores(
         gradient[-1] = squash * levels[1, i]
         residual, information = y * levels[2, i] - z, 1.0
         if not gaussian:  # the logistic score makes the probabilities add up to the class's share
-            residual, information = (y > 0) - cdf(z), pdf(z)
-            weight *= _LOGIT_PER_PROBIT
+            information, proba = pdf_and_cdf(z)
+            residual, weight = (y > 0) - proba, weight * _LOGIT_PER_PROBIT
         squares += weight * residual * residual
         for m in range(size):
             system[m, size] += weight * residual * gradient[m]

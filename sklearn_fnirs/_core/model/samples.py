@@ -40,16 +40,18 @@ def _digests(bits: Indices) -> Indices:
     for i in range(len(bits)):
         digest = 0
         for j in range(bits.shape[1]):  # the NH hash, with the positions as its key
-            value = bits[i, j] + j * 0x1E3779B97F4A7C15
+            value = int(bits[i, j]) + j * 0x1E3779B97F4A7C15
             digest += (value & 0xFFFFFFFF) * ((value >> 32) & 0xFFFFFFFF) + value
-        out[i] = digest
+        out[i] = digest & 0x7FFFFFFFFFFFFFFF
     return out
 
 
 def find_twins(X: Floats) -> Indices:
     """Return for each row the first one that equals it, such as an oversampler makes."""
-    with np.errstate(over="ignore"):
-        digests, first = _digests(X.view(np.intp)).tolist(), {}  # type: ignore[var-annotated]
+    digests = _digests(X.view(np.intp)).tolist()
+    if len(set(digests)) == len(digests):
+        return np.arange(len(digests))
+    first: dict[int, int] = {}
     return np.array([first.setdefault(each, row) for row, each in enumerate(digests)])
 
 

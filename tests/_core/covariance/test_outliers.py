@@ -12,7 +12,7 @@ def test_the_limit_follows_the_weighted_ninth_decile(seed, n, spread):
     loud = np.quantile(energy.repeat(counts), 0.9, method="inverted_cdf")
     typical = np.average(energy, weights=counts * (energy <= loud))
     weights = counts.astype(float)
-    limit, found = drop_outliers(energy, weights, np.ones(n), np.empty((2, n)))
+    limit, found = drop_outliers(energy, weights, np.ones(n), False, np.empty((2, n)))
     assert np.isclose(limit, loud * max((loud / typical) ** 1.5, 4))
     assert found == (energy > limit).any()
     assert ((weights == 0) == (energy > limit)).all()

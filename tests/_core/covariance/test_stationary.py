@@ -21,7 +21,7 @@ def test_the_kernel_is_the_documented_mean_of_exponentials(scale, width, kind, m
     add_stationary(kind, decay, a.reshape(-1, 11), b.reshape(-1, 17), False, kernel)
     live = np.array([decay[c] * cdist(a[c].T, b[c].T, metric) for c in (0, 2)])
     expected = (np.exp(-live.mean(axis=0)) + np.exp(-live).mean(axis=0)) / 2
-    assert_allclose(kernel, expected, rtol=0, atol=1e-13)
+    assert_allclose(kernel, expected, rtol=0, atol=1e-11)
 
 
 def test_whitening_is_the_documented_pair_of_inverse_roots(epochs):
