@@ -14,6 +14,7 @@ from importlib import import_module
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
+import pandas as pd
 from common import row
 from sklearn.feature_selection import SelectFpr
 from sklearn.linear_model import LogisticRegression
@@ -23,6 +24,7 @@ from threadpoolctl import threadpool_limits
 from sklearn_fnirs import (
     AnovaTimeSelector,
     OptodeMultiKernelGPC,
+    OptodeMultiKernelGPR,
     PriorShiftCalibrator,
     ProjectionPursuitClassifier,
     TemporalGPC,
@@ -36,6 +38,8 @@ from sklearn_fnirs.inspection import temporal_maps
 from sklearn_fnirs.metrics import diagnostic_report, diagnostic_scorer
 
 MULTI, RBF = OptodeMultiKernelGPC(), OptodeMultiKernelGPC(kernel="linear+rbf")
+AUTO, REST = OptodeMultiKernelGPC(kernel="auto"), OptodeMultiKernelGPC(kernel="connectivity")
+SCORE = OptodeMultiKernelGPR(kernel="auto")
 CALIBRATED = PriorShiftCalibrator(MULTI, target_prior=0.05)
 SELECTED = PriorShiftCalibrator(make_pipeline(AnovaTimeSelector(), MULTI))
 RECIPE = make_pipeline(AnovaTimeSelector(), TemporalGPC())
@@ -195,6 +199,48 @@ STUDIES = {
     "`make_nback`": call(lambda X, y: datasets.make_nback(len(y) // 2, len(y) // 2)),
     "`make_checkerboard`": call(lambda X, y: datasets.make_checkerboard(len(y) // 4)),
 }
+
+
+def as_table(X, y):
+    return X.reshape(len(X), -1, 1)[:, :20_000].copy(), y
+
+
+def scores(X, y):
+    return X, y + X[:, 0, -1] / X[:, 0, -1].std()
+
+
+def beside_baselines(X, y):
+    studies.compare_models({"ours": AUTO, **studies.simple_baselines()}, X, y, cv=5, **QUIET)
+
+
+def beside_age(X, y):
+    age = pd.DataFrame({"age": np.arange(len(y)) % 37 + y})
+    studies.added_value(AUTO, X, y, age, cv=3, n_permutations=1, **QUIET)
+
+
+KERNELS = {
+    "`OptodeMultiKernelGPC.fit`, linear": call(MULTI.fit),
+    "… `auto`": call(AUTO.fit),
+    "… `auto`, 15% of channels missing": call(AUTO.fit, gaps),
+    "… `auto`, five rows a subject": call(
+        lambda X, y: AUTO.fit(X, y, groups=np.arange(len(y)) // 10 * 2 + y)
+    ),
+    "… `auto`, as a table of up to 20,000": call(AUTO.fit, as_table),
+    "… `connectivity`": call(REST.fit),
+    "`OptodeMultiKernelGPR.fit`, `auto`": call(SCORE.fit, scores),
+    "`predict_proba`, `auto`, one subject": fitted(
+        AUTO, lambda model, X: model.predict_proba(X[:1])
+    ),
+    "`explain`, `auto`, ten subjects": fitted(AUTO, lambda model, X: model.explain(X[:10])),
+    "`permutation_test`, `auto`, 10 fits": permute(AUTO),
+    "… of the regressor": permute(SCORE, scores),
+    "`compare_models` with the baselines, five folds": call(beside_baselines),
+    "`added_value`, three folds, one permutation": call(beside_age),
+    "`subject_learning_curve`, three folds": call(
+        lambda X, y: studies.subject_learning_curve(AUTO, X, y, cv=3, **QUIET)
+    ),
+}
+KERNEL_SIZES = [(30, 8, 100), (80, 44, 300), (240, 44, 300), (80, 220, 300), (80, 44, 3000)]
 
 
 def drawn(name, change):
@@ -359,6 +405,7 @@ if __name__ == "__main__":
     words = sys.argv[1:] or [""]
     warnings.simplefilter("ignore")
     with threadpool_limits(1), SCRATCH:
+        table("kernels and comparisons", KERNELS, simulate, KERNEL_SIZES, words)
         table("estimators", ESTIMATORS, simulate, SIZES, words)
         if not sys.argv[1:]:
             largest()
