@@ -163,7 +163,11 @@ class OptodeMultiKernelGPR(ChannelWeights, RegressorMixin, BaseGP):
             The second only with ``return_std``.
         """
         mean, variance = self._predict(X, 0).T.copy()
-        return (mean, np.sqrt(variance)) if return_std else mean
+        if not return_std:
+            return mean
+        # What a sample's missing channels would have explained stays unknown.
+        explained = np.maximum(self._models[0].committee.prior_variance - variance, 0)
+        return mean, np.sqrt(variance + self.missing_weight(X) * explained)
 
     @property
     def noise_(self) -> float:

@@ -97,3 +97,12 @@ def test_age_in_real_recordings_is_predicted_as_well_as_by_ridge_regression(shar
     )
     predicted = cross_val_predict(model, X, data["age"], cv=KFold(5, shuffle=True, random_state=0))
     assert r2_score(data["age"], predicted) >= 0.39
+
+
+@pytest.mark.parametrize("kernel", ["linear", "auto"])
+@pytest.mark.parametrize("fault", [np.nan, 1000])
+def test_the_interval_allows_for_a_lost_channel(epochs, kernel, fault):
+    X, y = scored(epochs, 400, (4, 6), noise=0.2)
+    X[100:, 0] *= fault
+    mean, std = OptodeMultiKernelGPR(kernel=kernel).fit(X[:100], y[:100]).predict(X[100:], True)
+    assert np.mean(np.abs(y[100:] - mean) < 1.96 * std) > 0.88
