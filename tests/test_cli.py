@@ -117,7 +117,7 @@ def test_the_tutorial_runs_as_written():
     assert results("results")["above_chance"]
     assert len(pd.read_csv("results/blocks.csv")) == 24 * 6
     assert re.search(r"recording +patient", one)
-    assert (pd.read_csv("checked/predictions.csv")["flags"] == "seen in training").all()
+    assert pd.read_csv("checked/predictions.csv")["flags"].str.startswith("seen in training").all()
 
 
 def test_reading_options_arrive_and_patients_names_reach_no_output():

@@ -35,7 +35,7 @@ def test_window_means_pass_over_gaps(epochs):
 def test_amplitude_is_the_log_power_of_four_bands(epochs):
     X = epochs(3, 3, 100)[0] + 7
     X[0, 0], X[1, 1] = 0.3, np.nan
-    expected = np.log(np.add.reduceat(dct(X, norm="ortho") ** 2 + 1e-300, [1, 4, 12, 32], axis=2))
+    expected = np.log(np.add.reduceat(dct(X, norm="ortho") ** 2 + 1e-300, [1, 3, 8, 16], axis=2))
     expected[0, 0] = np.nan
     assert_allclose(FAMILIES["amplitude"].view(X), expected, atol=1e-9)
 

@@ -9,7 +9,7 @@ from sklearn_fnirs._core.gaps import interpolate_gaps
 from sklearn_fnirs._utils.validation import Floats
 from sklearn_fnirs.gaussian_process.terms.family import Family
 
-_BAND_EDGES = (1, 4, 12, 32)  # in half cycles per epoch; the last band takes all that is faster
+_BAND_EDGES = (1, 3, 8, 16)  # in half cycles per epoch; the last band takes all that is faster
 _ROUNDING = 1e-12  # of a channel's sum of squares
 
 

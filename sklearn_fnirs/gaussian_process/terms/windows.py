@@ -55,5 +55,5 @@ def smoothed(epochs: Floats) -> Floats:
 
 RESPONSE = Family(sixteenths, weight_per_block=True)
 SHAPE = Family(eighths, EXPONENTIAL, share=3.0)
-WHITENED_SHAPE = Family(sixteenths, EXPONENTIAL, WHITENED, share=2.0)
+WHITENED_SHAPE = Family(eighths, EXPONENTIAL, WHITENED, share=2.0)
 RBF = Family(smoothed, GAUSSIAN, joins="linear")

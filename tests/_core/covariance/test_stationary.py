@@ -25,7 +25,7 @@ def test_the_kernel_is_the_documented_mean_of_exponentials(scale, width, kind, m
 
 
 def test_whitening_is_the_documented_pair_of_inverse_roots(epochs):
-    X, y = epochs(30, 5, 12)
+    X, y = epochs(30, 5, 7)
     X = X.cumsum(axis=1).cumsum(axis=2)
     model = OptodeMultiKernelGPC(kernel="whitened", robust=False).fit(X, y)
     expected = X - X.mean(axis=0)
