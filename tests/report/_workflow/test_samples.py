@@ -30,12 +30,12 @@ def test_positive_class_never_follows_sort_order(cohort, save, classes, asked, p
 
 
 def test_conditions_are_used_together_and_each_alone(cohort, save):
-    task, rest = cohort(), cohort(effect=0, seed=1)
+    task, rest = cohort(24), cohort(24, effect=0, seed=1)
     both = {name: np.concatenate([task[name], rest[name]]) for name in ("X", "y", "groups")}
-    condition = np.repeat(["task", "easy"], 24)
+    condition = np.repeat(["task", "easy"], 48)
     condition[-1] = "patients only"
     evaluation = evaluate(save(task | both, condition=condition), permutations=19)
-    assert evaluation.analysis.samples.X.shape == (24, 3, 24)
+    assert evaluation.analysis.samples.X.shape == (48, 3, 24)
     assert evaluation.results["design"]["rows_left_out"] == 1
     table = evaluation.tables["conditions"].set_index("condition")
     assert table.loc["task", "balanced_accuracy"] > 0.9
