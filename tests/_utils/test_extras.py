@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import sklearn_fnirs
 from sklearn_fnirs._utils.extras import import_optional
 
 ROOT = Path(__file__).parents[2]
@@ -23,9 +24,8 @@ def test_a_missing_module_gets_the_command_that_installs_it(monkeypatch):
 
 def test_each_named_extra_holds_the_module():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    source = "".join(
-        path.read_text(encoding="utf-8") for path in ROOT.glob("sklearn_fnirs/**/*.py")
-    )
+    package = Path(sklearn_fnirs.__file__).parent
+    source = "".join(path.read_text(encoding="utf-8") for path in package.rglob("*.py"))
     calls = re.findall(r'import_optional\("(\w+)[\w.]*", "(\w+)"\)', source)
     assert calls
     for module, extra in calls:
