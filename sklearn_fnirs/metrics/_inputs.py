@@ -6,8 +6,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sklearn_fnirs._utils.validation import Floats, Indices, encode_names, positive_index
+from sklearn_fnirs._utils.validation import (
+    Floats,
+    Indices,
+    check_number,
+    encode_names,
+    positive_index,
+)
 from sklearn_fnirs.metrics._measures import NO_RESULT
+
+
+def check_confidence(confidence: float) -> None:
+    """Refuse a level that the intervals of the metrics do not support."""
+    check_number("confidence", confidence, 0.5, 0.999)
+
+
+def check_prevalence(prevalence: float) -> None:
+    """Refuse a prevalence that leaves one class without weight."""
+    check_number("prevalence", prevalence, 1e-9, 1 - 1e-9)
 
 
 def read_predictions(

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import beta, norm
 
-from sklearn_fnirs._utils.validation import Floats, check_number, encode_subjects
+from sklearn_fnirs._utils.validation import Floats, encode_subjects
+from sklearn_fnirs.metrics._inputs import check_confidence
 from sklearn_fnirs.metrics._intervals import MOST_INFLATION
 from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._report import Estimates
@@ -96,7 +97,7 @@ def regression_report(
     2.0
     """
     if confidence is not None:
-        check_number("confidence", confidence, 0.5, 0.999)
+        check_confidence(confidence)
     n_samples = np.size(y_true)
     scored = ~np.isnan(_numbers("y_pred", y_pred, n_samples))
     if not scored.any():

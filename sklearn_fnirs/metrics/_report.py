@@ -16,7 +16,7 @@ from sklearn_fnirs._utils.validation import (
     encode_subjects,
     positive_index,
 )
-from sklearn_fnirs.metrics._inputs import read_predictions
+from sklearn_fnirs.metrics._inputs import check_confidence, check_prevalence, read_predictions
 from sklearn_fnirs.metrics._intervals import diagnostic_intervals, variance_inflation
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
 
@@ -173,7 +173,7 @@ def diagnostic_report(
     )
     subjects = encode_subjects(groups, len(truth))
     if confidence is not None:
-        check_number("confidence", confidence, 0.5, 0.999)
+        check_confidence(confidence)
     counts = np.zeros((len(classes), len(classes) + 1), dtype=int)
     np.add.at(counts, (truth, calls), 1)
     scored = calls != NO_RESULT
@@ -189,7 +189,7 @@ def diagnostic_report(
         if prevalence is None:
             prevalence = prior[positive]
         else:
-            check_number("prevalence", prevalence, 1e-9, 1 - 1e-9)
+            check_prevalence(prevalence)
         prior = np.array([1 - prevalence, prevalence])
         truth, calls = (truth == positive).astype(np.intp), (calls == positive).astype(np.intp)
         if probabilities is not None:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from sklearn_fnirs._utils.validation import Floats, check_number, encode_subjects, positive_index
-from sklearn_fnirs.metrics._inputs import read_predictions
+from sklearn_fnirs._utils.validation import Floats, encode_subjects, positive_index
+from sklearn_fnirs.metrics._inputs import check_confidence, check_prevalence, read_predictions
 from sklearn_fnirs.metrics._intervals import MOST_INFLATION
 from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._measures import divide
@@ -47,7 +47,7 @@ def calibration_line(
         The rows ``slope`` and ``intercept``, with the columns ``estimate``, ``lower`` and
         ``upper``. Where the classes' probabilities do not overlap, the slope is NaN.
     """
-    check_number("confidence", confidence, 0.5, 0.999)
+    check_confidence(confidence)
     sick, risk, scored = _read_risks(y_true, proba, pos_label, prevalence)
     weights = leave_out_weights(encode_subjects(groups, len(scored))[scored])
     weights = _to_prevalence(weights, sick, prevalence)
@@ -118,7 +118,7 @@ def _read_risks(
 ) -> tuple[NDArray[np.bool_], Floats, NDArray[np.bool_]]:
     """Return the class and the risk of each sample with a result, and which samples those are."""
     if prevalence is not None:
-        check_number("prevalence", prevalence, 1e-9, 1 - 1e-9)
+        check_prevalence(prevalence)
     classes, truth, _, probabilities = read_predictions(y_true, None, proba, pos_label, None)
     positive = positive_index(classes, pos_label)
     risk = np.asarray(probabilities)[:, positive]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import auc, roc_curve
 
 from sklearn_fnirs._utils.validation import Floats, check_number, positive_index
+from sklearn_fnirs.metrics._inputs import check_prevalence
 from sklearn_fnirs.plotting._display import GREY, Display, colour, plain, with_result
 
 
@@ -114,7 +115,7 @@ class ReliabilityDisplay(Display):
         positive, proba, pos_label = _against_the_rest(y_true, proba, pos_label)
         weights = np.ones(len(proba))
         if prevalence is not None:
-            check_number("prevalence", prevalence, 1e-9, 1 - 1e-9)
+            check_prevalence(prevalence)
             weights = np.where(positive, prevalence / positive.sum(), 0)
             weights[~positive] = (1 - prevalence) / (~positive).sum()
         bins = np.quantile(proba, np.linspace(0, 1, n_bins + 1)[1:-1]).searchsorted(proba)
