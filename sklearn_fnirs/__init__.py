@@ -1,7 +1,8 @@
 """Classify individual patients from fNIRS with scikit-learn."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sklearn_fnirs._utils.lazy import lazy_names
 
 if TYPE_CHECKING:
     from sklearn_fnirs.feature_selection import AnovaTimeSelector
@@ -32,12 +33,7 @@ _HOMES = {
     "ProjectionPursuitClassifier": "pursuit",
     "TemporalGPC": "gaussian_process",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

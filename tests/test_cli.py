@@ -53,10 +53,11 @@ def test_help_loads_nothing_heavy():
     assert not {b"numpy", b"sklearn", b"numba", b"pandas", b"matplotlib"} & set(output.split())
 
 
-def test_predicting_needs_no_figures_or_templates():
+def test_predicting_needs_no_figures_templates_or_studies():
     code = "import sys; from sklearn_fnirs.report import predict; print(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", code])
-    assert not {b"matplotlib", b"jinja2", b"mne"} & set(output.split())
+    unneeded = {b"matplotlib", b"jinja2", b"mne", b"sklearn_fnirs.model_selection"}
+    assert not unneeded & set(output.split())
 
 
 def test_every_option_is_offered_and_documented():

@@ -107,7 +107,8 @@ class TextTable:
     ) -> "TextTable | None":
         """Return the table under the first line that ``is_header`` accepts, if there is one."""
         for index, line in enumerate(lines[:_HEADER_SEARCH]):
-            for separator in sorted(_SEPARATORS, key=lambda mark: mark not in line):
+            absent = [mark for mark in _SEPARATORS if mark not in line]  # all give one cell
+            for separator in [mark for mark in _SEPARATORS if mark in line] + absent[:1]:
                 table = cls(path, lines, separator, index)
                 if is_header(table.cells(index)):
                     return table

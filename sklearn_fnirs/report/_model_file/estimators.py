@@ -1,20 +1,12 @@
 """Fitted estimators as plain data. The keys are the file's, as docs/model_file.md lists them."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sklearn_fnirs.feature_selection import AnovaTimeSelector
-from sklearn_fnirs.gaussian_process import (
-    ConnectivityMatrices,
-    OptodeMultiKernelGPC,
-    OptodeMultiKernelGPR,
-)
 from sklearn_fnirs.gaussian_process._base import BaseGP
-from sklearn_fnirs.model_selection import CombinedClassifier, CombinedRegressor
-from sklearn_fnirs.preprocessing import ConfoundRemover
-from sklearn_fnirs.prior_shift import PriorShiftCalibrator
 from sklearn_fnirs.report._model_file import gaussian_process
 
 _SHAPE = {"n_features": "n_features_in_", "epoch_shape": "epoch_shape_"}
@@ -45,17 +37,21 @@ _EFFECTS = {
 }
 _SELECTION = {"scores": "scores_", "pvalues": "pvalues_", "selected": "_support"}
 # The only types that a file can ask for, with the attribute that each of their keys fills.
-_TYPES: dict[str, tuple[Any, dict[str, str]]] = {
-    "classifier": (OptodeMultiKernelGPC, _SHAPE | _CLASSES | _SEARCH),
-    "regressor": (OptodeMultiKernelGPR, _SHAPE | _SEARCH),
-    "calibrator": (PriorShiftCalibrator, _TEMPERATURE),
-    "selector": (AnovaTimeSelector, _SHAPE | _SELECTION),
-    "confound remover": (ConfoundRemover, _SHAPE | _EFFECTS),
-    "connectivity": (ConnectivityMatrices, _SHAPE),
-    "combined classifier": (CombinedClassifier, _CLINICAL | _CLASSES),
-    "combined regressor": (CombinedRegressor, _CLINICAL | {"residual_std": "residual_std_"}),
+# They are given by name, so that a prediction imports only those of its own model.
+_TYPES = {
+    "classifier": ("gaussian_process:OptodeMultiKernelGPC", _SHAPE | _CLASSES | _SEARCH),
+    "regressor": ("gaussian_process:OptodeMultiKernelGPR", _SHAPE | _SEARCH),
+    "calibrator": ("prior_shift:PriorShiftCalibrator", _TEMPERATURE),
+    "selector": ("feature_selection:AnovaTimeSelector", _SHAPE | _SELECTION),
+    "confound remover": ("preprocessing:ConfoundRemover", _SHAPE | _EFFECTS),
+    "connectivity": ("gaussian_process:ConnectivityMatrices", _SHAPE),
+    "combined classifier": ("model_selection:CombinedClassifier", _CLINICAL | _CLASSES),
+    "combined regressor": (
+        "model_selection:CombinedRegressor",
+        _CLINICAL | {"residual_std": "residual_std_"},
+    ),
 }
-_NAMES = {kind: name for name, (kind, _) in _TYPES.items()}
+_NAMES = {kind.partition(":")[2]: name for name, (kind, _) in _TYPES.items()}
 
 
 def to_data(estimator: Any) -> dict[str, Any]:
@@ -65,7 +61,7 @@ def to_data(estimator: Any) -> dict[str, Any]:
             "type": "pipeline",
             "steps": {name: to_data(step) for name, step in estimator.steps},
         }
-    name, parameters = _NAMES[type(estimator)], estimator.get_params(deep=False)
+    name, parameters = _NAMES[type(estimator).__name__], estimator.get_params(deep=False)
     data = {"type": name, "parameters": parameters}
     data |= {key: getattr(estimator, attribute) for key, attribute in _TYPES[name][1].items()}
     if parameters.pop("estimator", None) is not None:
@@ -79,7 +75,8 @@ def from_data(data: dict[str, Any]) -> Any:
     """Return the estimator. A parameter that a later release adds gets its default."""
     if data["type"] == "pipeline":
         return Pipeline([(name, from_data(step)) for name, step in data["steps"].items()])
-    kind, attributes = _TYPES[data["type"]]
+    home, attributes = _TYPES[data["type"]]
+    kind = resolve_name(f"sklearn_fnirs.{home}")
     if "estimator" in data:
         inner = from_data(data["estimator"])
         estimator = kind(clone(inner), **data["parameters"])
