@@ -57,6 +57,11 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def notify(sentence: str) -> None:
+    """Say something about the run, apart from its results."""
+    print(sentence, file=sys.stderr)
+
+
 @contextmanager
 def running() -> Iterator[Callable[[str, int, int], None]]:
     """Show each step on standard error, and end a failure with one message."""
@@ -73,12 +78,15 @@ def running() -> Iterator[Callable[[str, int, int], None]]:
                 bar.remove_task(task)
             bar.add_task(step, total=None)
             if bar.disable:
-                print(f"{step} ...", file=sys.stderr)
+                notify(f"{step} ...")
         bar.update(bar.task_ids[0], completed=done, total=total or None)
 
     try:
         with bar:
-            yield show
+            from sklearn_fnirs.report._workflow.forecast import announce_compiling
+
+            with announce_compiling(notify):
+                yield show
     except KeyboardInterrupt:
         typer.echo("Interrupted. The same command resumes where this one stopped.", err=True)
         raise typer.Exit(130) from None

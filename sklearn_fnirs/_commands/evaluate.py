@@ -1,6 +1,5 @@
 """The commands ``evaluate`` and ``demo``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +20,7 @@ from sklearn_fnirs._commands.common import (
     Sfreq,
     Unit,
     given,
+    notify,
     option,
     running,
 )
@@ -191,7 +191,7 @@ def evaluate(
             regions=regions,
             n_jobs=jobs,
             progress=progress,
-            notify=lambda sentence: print(sentence, file=sys.stderr),
+            notify=notify,
             classes=classes,
             prevalence=prevalence,
             permutations=permutations,

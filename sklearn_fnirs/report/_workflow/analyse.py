@@ -1,8 +1,9 @@
 """The studies of an evaluation, run one after the other."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from joblib import effective_n_jobs
@@ -21,7 +22,13 @@ from sklearn_fnirs.model_selection._engine.design import DesignWarning
 from sklearn_fnirs.report._workflow import quality
 from sklearn_fnirs.report._workflow.analysis import Analysis
 from sklearn_fnirs.report._workflow.comparisons import Comparison, by_condition, compare
-from sklearn_fnirs.report._workflow.forecast import FEWEST_TO_TIME, Notify, Wait, forecast
+from sklearn_fnirs.report._workflow.forecast import (
+    FEWEST_TO_TIME,
+    Notify,
+    Wait,
+    fit_and_forecast,
+    forecast,
+)
 from sklearn_fnirs.report._workflow.locations import locate, map_job, weigh_bands
 from sklearn_fnirs.report._workflow.performance import Classification, Performance, performance_of
 from sklearn_fnirs.report._workflow.plan import SIDE_PERMUTATIONS
@@ -30,6 +37,19 @@ from sklearn_fnirs.report._workflow.samples import Samples
 
 _FEWEST_FOR_A_CURVE = 10  # subjects of each class
 _TYPICAL_FOR_A_MAP = 300  # permutations per channel, when the null ones stop early
+_WITHOUT_PERMUTING = 5  # cross-validations or so: the answer, the comparisons, the learning curve
+
+
+@contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Yield a list that holds, at the end, the warnings for the report."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        # The report says these in the command's own terms.
+        warnings.simplefilter("ignore", DesignWarning)
+        yield messages
+    messages += dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning))
 
 
 def analyse(
@@ -41,31 +61,9 @@ def analyse(
     read_hbr: Callable[[], Study | None],
     notify: Notify | None,
 ) -> Analysis:
-    """Run everything that the plan asks for. Warnings are kept for the report."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        # The report says these in the command's own terms.
-        warnings.simplefilter("ignore", DesignWarning)
-        analysis = _analyse(study, samples, runner, simulated, read_hbr, notify)
-    messages = (str(each.message) for each in caught if issubclass(each.category, UserWarning))
-    return replace(analysis, warnings=list(dict.fromkeys(messages)))
-
-
-def _analyse(
-    study: Study,
-    samples: Samples,
-    runner: Runner,
-    simulated: bool,
-    read_hbr: Callable[[], Study | None],
-    notify: Notify | None,
-) -> Analysis:
+    """Run everything that the plan asks for."""
     plan, X = runner.plan, runner.samples.X
     options, design, model = plan.options, plan.design, plan.model()
-    # The quick steps come first, so that a mistake in an option shows before the long wait.
-    runner.progress("Fitting (the first run also compiles)", 0, 0)
-    fitted = runner.fit(model, X)
-    band_weights = weigh_bands(study, runner)
-
     side = {"n_permutations": plan.permutations(SIDE_PERMUTATIONS)}
     stopping = {"n_permutations": plan.permutations("auto")}
     most = {"max_permutations": plan.most_permutations}
@@ -76,12 +74,21 @@ def _analyse(
     }
     chance_rows = {"n_permutations": plan.permutations(0 if plan.costly else SIDE_PERMUTATIONS)}
     prevalence = Job("Prevalence table", prevalence_study, (model, X), chance_rows)
+    jobs = [main, *conditions.values()] + [prevalence] * (design.positive is not None)
+    n_cores = effective_n_jobs(runner.n_jobs)
+
+    # The quick steps come first, so that a mistake in an option shows before the long wait.
+    runner.progress("Fitting", 0, 0)
+    n_fits = (sum(map(_count, jobs)) + _WITHOUT_PERMUTING) * plan.n_folds * plan.repeats
+    fit = partial(runner.fit, model, X)
+    fitted = fit_and_forecast(fit, n_fits / n_cores, notify) if notify else fit()
+    band_weights = weigh_bands(study, runner)
     mapping = map_job(study, runner)
-    if notify and plan.permutations(plan.most_permutations) >= FEWEST_TO_TIME:
-        jobs = [main, *conditions.values()]
-        jobs += [mapping] if study.kind == "responses" else []  # others fit nothing, and are quick
-        jobs += [prevalence] if design.positive is not None else []
-        _forecast(jobs, runner, notify)
+    if notify and _count(main) >= FEWEST_TO_TIME:
+        runner.progress("Timing", 0, 0)
+        if study.kind == "responses":  # other maps fit nothing, and are quick
+            jobs.insert(1, mapping)
+        forecast([Wait(runner.bind(j), _count(j)) for j in jobs if _count(j)], n_cores, notify)
 
     test = runner.run(main)
     saved, threshold, combined, tuned = _saved_model(runner, fitted)
@@ -122,15 +129,10 @@ def _analyse(
     )
 
 
-def _forecast(jobs: list[Job], runner: Runner, notify: Notify) -> None:
-    runner.progress("Timing", 0, 0)
-    waits = []
-    for job in jobs:
-        if (count := job.keywords["n_permutations"]) == "auto":
-            count = job.keywords.get("max_permutations", _TYPICAL_FOR_A_MAP)
-        if count:
-            waits.append(Wait(runner.bind(job), count))
-    forecast(waits, effective_n_jobs(runner.n_jobs), notify)
+def _count(job: Job) -> int:
+    """Return the permutations that a job may run."""
+    count = job.keywords["n_permutations"]
+    return job.keywords.get("max_permutations", _TYPICAL_FOR_A_MAP) if count == "auto" else count
 
 
 def _saved_model(

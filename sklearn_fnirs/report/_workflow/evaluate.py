@@ -19,7 +19,7 @@ from sklearn_fnirs.report._render.formats import to_csv, to_json_values
 from sklearn_fnirs.report._render.results import make_results
 from sklearn_fnirs.report._render.summary import summarise
 from sklearn_fnirs.report._render.tables import TABLES, make_tables
-from sklearn_fnirs.report._workflow.analyse import analyse
+from sklearn_fnirs.report._workflow.analyse import analyse, kept_warnings
 from sklearn_fnirs.report._workflow.analysis import Analysis
 from sklearn_fnirs.report._workflow.folder import open_folder
 from sklearn_fnirs.report._workflow.forecast import ReadingForecast
@@ -154,9 +154,11 @@ def evaluate(
             if notify:
                 notify(f"Caution: {caution}")
         runner = Runner(samples, plan, folder, n_jobs, show)
-        analysis = analyse(
-            study, samples, runner, simulated=simulated, read_hbr=read_hbr, notify=notify
-        )
+        with kept_warnings() as messages:
+            analysis = analyse(
+                study, samples, runner, simulated=simulated, read_hbr=read_hbr, notify=notify
+            )
+        analysis = replace(analysis, warnings=messages)
         show("Report", 0, 0)
         tables = make_tables(analysis)
         evaluation = Evaluation(make_results(analysis, tables), tables, _model(analysis), analysis)

@@ -1,11 +1,14 @@
-"""How long an evaluation will take."""
+"""How long a run will take."""
 
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
 
-FEWEST_TO_TIME = 100  # permutations; with fewer, the trial would be a large part of the wait
+from numba.core import event
+
+FEWEST_TO_TIME = 20  # permutations; with fewer, the trial would be a large part of the wait
 _TRIAL = 2  # permutations
 _PATIENCE = 2  # seconds, after which the forecast is made from what is known
 _WORTH_SAYING = 30  # seconds
@@ -32,6 +35,40 @@ def forecast(waits: Iterable[Wait], n_cores: int, notify: Notify) -> None:
             f"The permutations will take up to about {_duration(seconds)} on {n_cores} "
             f"core{'s' * (n_cores > 1)}. For a first look, stop this run and add --permutations 0."
         )
+
+
+def fit_and_forecast(fit: Callable[[], Any], n_fits: float, notify: Notify) -> Any:
+    """Return a fit. If it is so slow that even a trial is a long wait, say what all will take."""
+    start, compiling = time.perf_counter(), list[float]()
+    with event.install_timer("numba:compiler_lock", compiling.append):
+        fitted = fit()
+    if (seconds := time.perf_counter() - start - sum(compiling)) > _PATIENCE:
+        notify(
+            f"One fit of this large study takes {seconds:.0f} seconds, so the run may take up to "
+            f"{_duration(seconds * n_fits)}."
+        )
+    return fitted
+
+
+class _FirstRun(event.Listener):
+    def __init__(self, notify: Notify) -> None:
+        self.say, self.said = notify, False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.said:
+            self.said = True
+            self.say(
+                "Compiling for this computer. That adds up to two minutes, and happens only the "
+                "first time that each kind of analysis runs."
+            )
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+def announce_compiling(notify: Notify) -> AbstractContextManager[None]:
+    """Return a context that says so, once, if any code is not yet in Numba's cache."""
+    return event.install_listener("numba:compile", _FirstRun(notify))
 
 
 def time_one_permutation(study: Callable[..., object]) -> float:

@@ -46,6 +46,7 @@ class Plan:
     kernel: str
     cv: int | str | None
     why_these_folds: str
+    n_folds: int
     repeats: int
     most_permutations: int  # of the main test, unless a number was asked for
     costly: bool
@@ -140,6 +141,7 @@ def make_plan(options: Options, kind: str, design: Design, samples: Samples) -> 
         kernel=kernel,
         cv=cv,
         why_these_folds=why,
+        n_folds=_n_folds(cv, samples),
         repeats=1 if isinstance(cv, str) else options.repeats or repeats,
         most_permutations=FULL_PERMUTATIONS if options.paper else most,
         costly=work > _COSTLY,
@@ -242,7 +244,10 @@ def _work(kind: str, cv: int | str | None, samples: Samples) -> float:
     """
     n_samples, n_channels, _ = samples.X.shape
     columns = n_channels * {"responses": 16, "continuous": n_channels / 2, "features": 1}[kind]
-    n_folds = cv if isinstance(cv, int) else samples.fewest_subjects
+    return _n_folds(cv, samples) * n_samples * (n_samples + columns / 10)
+
+
+def _n_folds(cv: int | str | None, samples: Samples) -> int:
     if isinstance(cv, str):
-        n_folds = samples.covariates[samples.site].nunique()
-    return n_folds * n_samples * (n_samples + columns / 10)
+        return int(samples.covariates[samples.site].nunique())
+    return cv or samples.fewest_subjects

@@ -1,6 +1,8 @@
 from types import SimpleNamespace
 
+import numba
 import pytest
+from numba.core import event
 
 from sklearn_fnirs.report import evaluate
 from sklearn_fnirs.report._workflow import forecast
@@ -59,3 +61,30 @@ def test_the_wait_is_announced_first_and_changes_no_result(cohort, save, monkeyp
     (at,) = [at for at, text in enumerate(said) if "about 5 minutes on 1 core." in text]
     assert at < said.index("Main test")
     assert timed.results == evaluate(path, **options).results
+
+
+@pytest.mark.parametrize(("seconds", "compiling", "n_said"), [(6, 0, 1), (1, 0, 0), (6, 5, 0)])
+def test_a_slow_fit_is_announced_before_any_trial(clock, monkeypatch, seconds, compiling, n_said):
+    monkeypatch.setattr(event, "timer", clock.perf_counter)
+    said = []
+
+    def fit():
+        with event.trigger_event("numba:compiler_lock"):
+            clock.now += compiling
+        clock.now += seconds - compiling
+        return "fitted"
+
+    assert forecast.fit_and_forecast(fit, 100, said.append) == "fitted"
+    assert len(said) == n_said
+    assert all("up to 10 minutes" in text for text in said)
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_compiling_is_announced_once_and_only_when_it_happens():
+    said, function = [], numba.njit(lambda x: x)
+    with forecast.announce_compiling(said.append):
+        function(1), function(1.0)
+    assert len(said) == 1
+    with forecast.announce_compiling(said.append):
+        function(2)
+    assert len(said) == 1
