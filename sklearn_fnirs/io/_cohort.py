@@ -94,6 +94,8 @@ def _records(
             record[name] = float(np.mean(values)) if values else None
         if recipe.kind == "continuous":
             record["seconds"] = sum(_seconds(row, recipe) for row in rows)
+            in_task = any(outline.holds_task(recipe.preprocessing) for outline, _ in own)
+            record["task_marks"] = in_task and not recipe.during_task
     return records
 
 

@@ -37,6 +37,11 @@ def finish(study: Study, people: People, request: Request) -> Study:
     cautions, recipe = [], study.recipe
     if known is None:
         cautions = check_scales(X, owners, labels)
+        if tasks := [n for n, own in study.quality["subjects"].items() if own.get("task_marks")]:
+            cautions.append(
+                f"The recordings of {listing(tasks)} have the marks of a task, unlike the others. "
+                "A task changes connectivity, so check that these are the files of rest."
+            )
         recipe = recipe | {
             "label": people.target,
             "score": request.score is not None,

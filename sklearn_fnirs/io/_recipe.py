@@ -46,6 +46,7 @@ class Recipe:
     optional_channels: list[str] = field(default_factory=list)  # some subjects lacked them
     paired_marks: bool = True  # what marks="auto" does where the device announces pairs
     every_condition: bool = True  # whether a condition that a subject lacks gives a row of NaN
+    during_task: bool = False  # whether most of what is read as rest has the marks of a task
     amplitude: float | None = None  # the usual size of a signal, where no unit is stated
     score: bool = False  # whether the column ``label`` holds numbers to predict, not classes
     site: str | None = None  # the column that named the sites

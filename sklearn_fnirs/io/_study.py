@@ -63,7 +63,8 @@ class Study:
         ``ignored_columns`` (names); ``rejections`` (``{class: {"blocks": n, "rejected": n}}``);
         ``left_out`` (``{reason: number of subjects}``); ``subjects`` (for each, ``sfreq``,
         ``bad_channels``, ``blocks`` and, from recordings, ``motion``, ``noise``, ``coupling`` and
-        at rest ``seconds``). A block is a dict of ``condition``, ``onset``, ``duration`` and
+        at rest ``seconds`` and ``task_marks``, which is true for marks of a task that most of
+        the study lacks). A block is a dict of ``condition``, ``onset``, ``duration`` and
         ``rejected``, which is a reason or None.
     """
 

@@ -20,7 +20,7 @@ from sklearn_fnirs.io._signals.blocks import (
     infer_preset,
     is_rest,
 )
-from sklearn_fnirs.io._signals.rest import common_length, marked_rest, place_rest
+from sklearn_fnirs.io._signals.rest import common_length, holds_task, marked_rest, place_rest
 from sklearn_fnirs.io._signals.signal import available_channels
 from sklearn_fnirs.io._tables.participants import Entry
 from sklearn_fnirs.io._tables.people import FROM_EVENTS
@@ -45,6 +45,11 @@ class Outline:
     def conditions(self) -> set[str]:
         """The names of its events."""
         return {event.name for run in self.runs for event in run.events}
+
+    def holds_task(self, options: Preprocessing) -> bool:
+        """Whether it is read as rest, although it has the marks of a task."""
+        runs = self.runs if options.preset == "rest" else []
+        return any(holds_task(run, options.conditions) for run in runs)
 
 
 def commonest(values: Iterable[Any]) -> Any:
@@ -133,6 +138,7 @@ def plan(
         acquisition=acquisition,
         optional_channels=[name for name, count in counts.items() if count < len(alike)],
         every_condition=between,
+        during_task=2 * sum(own.holds_task(chosen) for own in outlines) > len(outlines),
         drops_loose_channels=options.min_coupling is None and not options.paper,
     )
 
@@ -186,9 +192,9 @@ def _length_of_rest(outlines: Sequence[Outline], options: Preprocessing, notes: 
     length = common_length([total for total, _ in totals])
     if options.window is None and max(totals)[0] > 1.05 * length:
         notes.append(
-            f"The recordings last up to {max(totals)[0]:.0f} s. So that length cannot pass for a "
-            f"diagnosis, only the first {floor(length)} s were used, which is the length of "
-            f"{listing([name for total, name in totals if total == length], 3)}."
+            f"The recordings last up to {max(totals)[0]:.0f} s. A difference in length could pass "
+            f"for a diagnosis, so only the first {floor(length)} s were used, which is the length "
+            f"of {listing([name for total, name in totals if total == length], 3)}."
         )
     return floor(length)
 

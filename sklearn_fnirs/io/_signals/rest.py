@@ -1,6 +1,7 @@
 """Whether a study is of rest, and which stretches of its recordings are."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn_fnirs.io._signals.blocks import LONGEST_BLOCK, RECOVERY, Block, is_
 REST = "rest"  # the condition of a recording that is used whole
 SHORTEST_REST = 60.0  # seconds; fewer hold too few slow waves for a correlation
 _USUAL_REST = 290.0  # five minutes, stopped by hand
+_FEWEST_TRIALS = 3  # bare marks of one code; fewer may be a start and an end, or strays
 _NAMED_REST = re.compile(r"(?<![a-z])rest(ing)?(state)?(?![a-z])", re.IGNORECASE)
 
 
@@ -50,6 +52,20 @@ def place_rest(run: Recording, conditions: Collection[str] | None) -> list[Block
     if not conditions:
         return [Block(REST, 0.0, run.duration)]
     return [Block(e.name, e.onset, e.duration) for e in _stretches(run) if e.name in conditions]
+
+
+def holds_task(run: Recording, conditions: Collection[str] | None) -> bool:
+    """Whether what is used as rest has the marks of a task: a block, or repeated trials."""
+    used = place_rest(run, conditions)
+    marks = [
+        event
+        for event in run.events
+        if not is_rest(event.name)
+        and event.duration <= LONGEST_BLOCK
+        and any(0 <= event.onset - own.onset < own.duration for own in used)
+    ]
+    most_alike = max(Counter(event.name for event in marks).values(), default=0)
+    return most_alike >= _FEWEST_TRIALS or any(e.duration > SHORTEST_BLOCK for e in marks)
 
 
 def common_length(seconds: Sequence[float]) -> float:

@@ -12,7 +12,8 @@ from sklearn_fnirs.io._tables.numbers import is_missing, marks_of
 
 _PERSONAL = re.compile(
     r"(?<![a-z])((first|last|sur|fore|full|given|family|patient|vor|nach)?names?|initials|dob|born"
-    r"|mrn|e_?mail|(tele)?phone|address|ssn)(?![a-z])|birth(?!_?(weight|order))|geburt"
+    r"|mrn|e_?mail|(tele)?phone|address|ssn|street|post(al)?_?code|zip(_?code)?|plz)(?![a-z])"
+    r"|birth(?!_?(weight|order))|geburt"
     r"|(patient|case|record|chart|hospital|insurance|nhs)_?(id|no|nr|number)(?![a-z])"
 )
 _EMAIL = re.compile(r"\S@[^\s@]+\.[^\W\d_]{2}")

@@ -95,3 +95,39 @@ def test_ready_made_rest_is_only_cut_to_one_length(files):
     study = load_study(files.path("a.npz"), REST)
     assert study.kind == "continuous"
     assert_array_equal(study.X, X[..., :120])
+
+
+BLOCKS = {"1": [(30, 20, 1), (90, 20, 1)]}
+
+
+@pytest.mark.parametrize(
+    ("events", "is_task"),
+    [
+        ({"1": [(30, 60, 1)]}, True),
+        ({"1": [(onset, 0, 1) for onset in (30, 45, 60)]}, True),
+        ({}, False),
+        ({"1": [(5, 0, 1)], "2": [(80, 0, 1)]}, False),
+        ({"1": [(5, 200, 1)]}, False),
+        ({"rest": [(5, 100, 1)]}, False),
+    ],
+)
+def test_a_task_is_told_from_rest_by_its_marks(files, events, is_task):
+    recipe = load_study(record(files, "a.snirf"), REST).recipe
+    study = load_study(record(files, "b.snirf", events=events), recipe=recipe)
+    assert study.quality["subjects"]["recording"]["task_marks"] == is_task
+
+
+@pytest.mark.parametrize(
+    "events", [BLOCKS, {"rest": [(0, 100, 1)], "1": [(120, 20, 1), (160, 20, 1)]}]
+)
+def test_a_task_is_no_surprise_if_the_study_had_it(files, events):
+    recipe = load_study(record(files, "a.snirf", events=events), REST).recipe
+    study = load_study(record(files, "b.snirf", events=events), recipe=recipe)
+    assert not study.quality["subjects"]["recording"]["task_marks"]
+
+
+def test_a_task_among_recordings_of_rest_gets_a_caution(files):
+    paths = [record(files, f"{n}.snirf", events=BLOCKS if n == 2 else {}) for n in range(4)]
+    study = load_study(files.table(paths), REST)
+    (caution,) = study.quality["cautions"]
+    assert f"of {study.groups[2]} have the marks of a task" in caution

@@ -1,6 +1,6 @@
 import pytest
 
-from sklearn_fnirs.io._tables.identity import find_names
+from sklearn_fnirs.io._tables.identity import find_names, has_personal_title
 
 CODES = [f"C{number:02}" for number in range(20)]
 
@@ -53,3 +53,9 @@ def test_several_surnames_are_found_and_sites_are_none():
 
 def test_a_name_that_all_ids_share_is_found():
     assert len(find_names({f"Ann Meier {number}" for number in range(9)})) == 9
+
+
+@pytest.mark.parametrize("key", ["postcode", "postal_code", "zip", "zipcode", "home_street", "plz"])
+def test_where_somebody_lives_is_personal(key):
+    assert has_personal_title(key)
+    assert not has_personal_title("post_score")
