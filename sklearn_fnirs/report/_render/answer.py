@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from sklearn_fnirs.model_selection._engine.design import reaches
 from sklearn_fnirs.report._render.nouns import channel_names, nouns, units
 from sklearn_fnirs.report._render.wording import (
     amount,
@@ -85,7 +88,7 @@ def answer(analysis: Analysis) -> Iterator[str]:
     """Yield the paragraphs that explain the answer."""
     yield " ".join(_against_chance(analysis))
     if isinstance(analysis.performance, Classification):
-        yield _meaning_of_a_result(analysis.performance)
+        yield meaning_of_a_result(analysis.performance)
     if analysis.added_value:
         yield added_value(analysis)
     if tuned := analysis.tuned:
@@ -130,7 +133,7 @@ def _against_chance(analysis: Analysis) -> Iterator[str]:
     within = f" within each site, which averaged {show(test.chance)}" if sites else ""
     yield (
         f"Of {tested:,} runs with the {shuffled} shuffled{within}, "
-        f"{round(test.pvalue * (tested + 1)) - 1 or 'none'} did as well "
+        f"{reaches(np.asarray(test.score), test.null_scores).sum() or 'none'} did as well "
         f"(p = {pvalue(test.pvalue)}), so the result is "
         f"{'above chance' if analysis.above_chance else 'compatible with chance'}."
     )
@@ -146,7 +149,8 @@ def _against_chance(analysis: Analysis) -> Iterator[str]:
         yield f"The interval lies above guessing, but it {reason}: go by the test."
 
 
-def _meaning_of_a_result(performance: Classification) -> str:
+def meaning_of_a_result(performance: Classification) -> str:
+    """Return how many of each class were recognised, and how often a result is right."""
     classes, report = performance.design.classes, performance.at_prevalence
     if performance.design.positive is None:
         names = (
@@ -155,12 +159,16 @@ def _meaning_of_a_result(performance: Classification) -> str:
             else [f"sensitivity[{n}]" for n in classes]
         )
         rates = [
-            f"{percent(report[key])} of {name}" for key, name in zip(names, classes, strict=True)
+            f"{percent(report[key])} of the {name} class"
+            for key, name in zip(names, classes, strict=True)
         ]
-        return (
-            f"It recognised {join(rates)}. Predictive values need a positive class: name it with "
-            "--classes NEGATIVE POSITIVE."
-        )
+        text = f"It recognised {join(rates)}."
+        if performance.design.between:  # a subject's own conditions have no prevalence
+            text += (
+                " Predictive values need a positive class: name it with --classes NEGATIVE "
+                "POSITIVE."
+            )
+        return text
     negative, positive = classes
     outcomes = [
         f"a {side} result is right {percent(report[name])} of the time ({name.upper()}; 95% "

@@ -10,10 +10,11 @@ from sklearn_fnirs.report._render.cautions import cautions
 from sklearn_fnirs.report._render.formats import to_json_values
 from sklearn_fnirs.report._render.measures import Tables, performance_tables
 from sklearn_fnirs.report._render.pictures import Pictures
+from sklearn_fnirs.report._render.terms import term_words
 from sklearn_fnirs.report._workflow.analysis import Analysis
 
 # From what every reader needs to what only a reviewer does.
-_SECTIONS = {
+SECTIONS = {
     "performance": "How well the model does",
     "prevalence": "What a result means",
     "comparisons": "Better than what?",
@@ -28,7 +29,7 @@ _SECTIONS = {
 _FILTERS = ("percent", "exact_percent", "pvalue", "number", "amount", "span", "upper_first")
 
 
-def render_page(template: str, **context: Any) -> str:
+def render_page(template: str, sections: dict[str, str], **context: Any) -> str:
     """Return a page. Every text is escaped, and the page needs no script and no other file."""
     environment = Environment(
         loader=PackageLoader("sklearn_fnirs.report._render"),
@@ -40,26 +41,26 @@ def render_page(template: str, **context: Any) -> str:
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
     environment.filters |= {"sentence": wording.join, "records": to_json_values}
     environment.globals |= {"wording": wording, "version": __version__}
-    environment.globals["performance_tables"] = performance_tables
+    environment.globals |= {"performance_tables": performance_tables, "term_words": term_words}
+    environment.globals |= {"methods": methods, "sections": sections}
     return environment.get_template(template).render(**context)
 
 
 def render(analysis: Analysis, tables: Tables, pictures: Pictures) -> str:
     """Return the report of an evaluation."""
-    sections = dict(_SECTIONS)
+    sections = dict(SECTIONS)
     if not analysis.cuts:
         del sections["prevalence"]
     return render_page(
         "report.html",
+        sections,
         analysis=analysis,
         design=analysis.design,
         options=analysis.plan.options,
-        sections=sections,
         tables=tables,
         figures=pictures,
         words=nouns.nouns(analysis),
         nouns=nouns,
         answer=answer,
         cautions=cautions(analysis),
-        methods=methods,
     )

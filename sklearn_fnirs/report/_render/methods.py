@@ -4,27 +4,17 @@ from collections.abc import Iterator
 
 from sklearn_fnirs.report._render.nouns import cohort, combination, nouns, units, validation
 from sklearn_fnirs.report._render.results import versions
-from sklearn_fnirs.report._render.wording import join
+from sklearn_fnirs.report._render.terms import term_words
+from sklearn_fnirs.report._render.wording import exact_percent, join
 from sklearn_fnirs.report._workflow.analysis import Analysis
 from sklearn_fnirs.report._workflow.locations import MAP_WINDOWS
 from sklearn_fnirs.report._workflow.options import ALPHA
+from sklearn_fnirs.report._workflow.performance import Classification, Performance
 
 CORRECTIONS = {
     "fdr": "the false discovery rate",
     "max": "the family-wise error rate, by the best result of each permutation",
 }
-TERMS = {
-    "linear": "every value, taken linearly",
-    "rbf": "a smooth non-linear function of all values",
-    "response": "each channel's means in 16 windows, taken linearly",
-    "features": "the standardised features, taken linearly",
-    "similarity": "how alike two samples' standardised features are, which may be non-linear",
-    "shape": "how alike two samples are overall, which may be non-linear",
-    "whitened": "how alike two samples are, once what their values share is removed",
-    "amplitude": "each channel's power in four frequency bands",
-    "connectivity": "the matrix logarithm of the correlations between channels",
-}
-TERMS["connections"] = TERMS["connectivity"]
 
 
 def paragraphs(analysis: Analysis) -> list[str]:
@@ -55,7 +45,7 @@ def _model(analysis: Analysis) -> Iterator[str]:
         yield f"The effect of {join(options.confounds)} was regressed out of every {each}."
     if options.paper:
         yield "Time points were selected by ANOVA (p < 0.05)."
-    terms = [f"{name} ({TERMS.get(name, name)})" for name in analysis.term_weights]
+    terms = [f"{name} ({term_words(name).meaning})" for name in analysis.term_weights]
     committee = len(analysis.term_weights.keys() - {"rbf"}) > 1
     likelihood = "Gaussian likelihood" if score else "probit likelihood, expectation propagation"
     model = f"Gaussian process {'regressor' if score else 'classifier'}"
@@ -100,6 +90,9 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
         "jackknife), "
         "with the variance raised by up to a factor of two because the folds share training data."
     )
+    yield from measures(analysis.performance)
+    if analysis.learning_curve is not None:
+        yield "The learning curve repeated the cross-validation with fewer training subjects."
     if analysis.n_permutations:
         scheme = f"between {unit}" if analysis.design.between else "within each subject"
         scheme += "" if analysis.samples.sites is None else ", within each site"
@@ -113,12 +106,27 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
             yield "A test stopped early once it could not succeed (Besag and Clifford, 1991)."
 
 
+def measures(performance: Performance) -> Iterator[str]:
+    """Yield how calibration and clinical utility were measured."""
+    if not isinstance(performance, Classification) or performance.calibration is None:
+        return
+    yield (
+        "The calibration slope and intercept came from logistic regression of the class on the "
+        "predicted log odds, with the classes weighted equally."
+    )
+    if performance.decision_curve is not None:
+        yield (
+            "Predictive values and the net benefit of the decision curve were computed for a "
+            f"prevalence of {exact_percent(performance.stated_prevalence)}."
+        )
+
+
 def _further(analysis: Analysis) -> Iterator[str]:
     baselines, locations = analysis.comparisons["baselines"].models[1:], analysis.locations
     yield (
-        f"The baselines ({join([model.name for model in baselines])}) and any other models were "
-        "compared with it on the same folds, by a t-test on the jackknife variance of each paired "
-        "difference, doubled because the folds share training data."
+        f"The baselines ({join([f'“{model.name}”' for model in baselines])}) and any other models "
+        "were compared with the chosen model on the same folds, by a t-test on the jackknife "
+        "variance of each paired difference, doubled because the folds share training data."
     )
     if analysis.added_value and analysis.added_value.n_permutations:
         yield (

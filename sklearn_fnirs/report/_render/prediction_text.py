@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from sklearn_fnirs.report._render.measures import NO_RESULT
+from sklearn_fnirs.report._render.terms import term_words
 from sklearn_fnirs.report._render.wording import (
     DISCLAIMER,
     amount,
@@ -33,20 +34,13 @@ DRIVERS = (
 )
 _MOST_TO_EXPLAIN = 3  # samples, in the terminal
 _MOST_DRIVERS = 4  # of each kind
-_SIGNALS = {
-    "linear": "the time course",
-    "response": "the size of the response",
-    "shape": "the non-linear pattern",
-    "rbf": "the non-linear pattern",
-    "whitened": "fine contrasts",
-    "connections": "connectivity",
-    "features": "the features' values",
-}
 _ADVICE = {
     Flag.SAME_SIGNALS: "The model was fitted to these very recordings, so its result proves "
     "nothing. They are left out of any score.",
     Flag.SAME_ID: "The signals are new. If it is the same person, the result is optimistic.",
     Flag.AMPLITUDE: "Check the unit, the export settings and the recording before you use this.",
+    Flag.TASK: "The model is for rest, and a task changes connectivity. Unless the marks are "
+    "strays, the result means nothing: pass the recording of rest.",
     Flag.OUTLYING: "Such a {part} lies far outside anything in training, as after a movement "
     "or with a loose optode. The model treated it as missing.",
     Flag.LACKS_WEIGHT: "Much of what the model relies on is missing or outlying, so it is less "
@@ -115,10 +109,10 @@ def readable_table(prediction: Prediction) -> pd.DataFrame:
         shown[f"predicted {design.score}"] = numbers["predicted"].where(pd.notna, NO_RESULT)
         shown["95% interval"] = numbers["lower"].dropna() + " to " + numbers["upper"].dropna()
     for name in design.classes:
-        title = f"probability[{name}]"
-        column = shown.pop(title).map(percent, na_action="ignore")
+        title = f"probability of {name}"
+        column = shown.pop(f"probability[{name}]").map(percent, na_action="ignore")
         if prediction.prevalence:
-            title = f"probability of {name} at {exact_percent(prediction.prevalence)} prevalence"
+            title += f" at {exact_percent(prediction.prevalence)} prevalence"
         if design.positive in (None, name):
             shown[title] = column
     return (shown.assign(flags=flags) if any(flags) else shown).astype(object).where(pd.notna, "")
@@ -128,13 +122,16 @@ def describe_drivers(prediction: Prediction) -> dict[int, str]:
     """Return what drove each result, by its row of the table."""
     design, sentences = prediction.model.design, defaultdict(list)
     lower, higher = design.classes[:2] or (f"a lower {design.score}", f"a higher {design.score}")
+    on_device = prediction.device_names
     for (row, kind), parts in prediction.drivers.groupby(["row", "kind"], sort=False):
         if kind == "signal" and len(parts) == 1:  # the model knows no other
             continue
         sides = defaultdict(list)
         for name, share in parts[["name", "share"]].to_numpy()[:_MOST_DRIVERS]:
-            name = _SIGNALS.get(name, name) if kind == "signal" else name
-            sides[higher if share > 0 else lower].append(f"{name} ({percent(abs(share))})")
+            aside = [on_device[name]] if kind == "channel" and name in on_device else []
+            name = term_words(name).name if kind == "signal" else name
+            name = f"{name} ({', '.join([*aside, percent(abs(share))])})"
+            sides[higher if share > 0 else lower].append(name)
         clauses = [f"{join(names)} pointed to {side}" for side, names in sides.items()]
         title = "kind of signal" if kind == "signal" else kind
         sentences[row].append(f"By {title}, {'; '.join(clauses)}.")
@@ -183,10 +180,14 @@ def meaning(prediction: Prediction) -> str:
         names = ("sensitivity", "specificity") if design.positive else ("balanced_accuracy",)
         rates = [f"a {name.replace('_', ' ')} of {percent(known[name])}" for name in names]
         text += f"In cross-validation, results had {join(rates)}."
-    if pd.isna(known["pvalue"]):
-        return f"{text} The model was not tested against chance."
-    if known["pvalue"] > ALPHA:
-        return f"{text} Caution: the model was not above chance (p = {pvalue(known['pvalue'])})."
+    # The test against chance is of the signals alone, even if the model also has other variables.
+    tested = "model"
+    if predictors := prediction.model.predictors:
+        text, tested = f"{text} The model also uses {join(predictors)}.", "fNIRS part alone"
+    if pd.isna(p := known["pvalue"]):
+        return f"{text} The {tested} was not tested against chance."
+    if p > ALPHA:
+        return f"{text} Caution: the {tested} was not above chance (p = {pvalue(p)})."
     return text
 
 
@@ -202,10 +203,14 @@ def validation(prediction: Prediction) -> str:
                 parts.append(f"{title} {_with_interval(measures.loc[name], number)}")
         return f"Against {count} observed scores, with 95% intervals: {join(parts)}."
     rates = measures.filter(regex="^(balanced|sensitivity|specificity)", axis=0)
-    rates = rates.rename({"balanced_accuracy": "balanced accuracy"})
+    of_classes = {
+        f"sensitivity[{name}]": f"sensitivity for {name}"
+        for name in prediction.model.design.classes
+    }
+    rates = rates.rename({"balanced_accuracy": "balanced accuracy"} | of_classes)
     parts = [f"{name} {_with_interval(row)}" for name, row in rates.iterrows()]
-    if pd.notna(auc := measures.loc["auc", "estimate"]):
-        parts.append(f"AUC {auc:.2f}")
+    if pd.notna(measures.loc["auc", "estimate"]):
+        parts.append(f"AUC {_with_interval(measures.loc['auc'], number)}")
     return f"Against {count} labels, with 95% intervals: {join(parts)}."
 
 

@@ -6,13 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from sklearn_fnirs.report._render import prediction_text
+from sklearn_fnirs.report._render.answer import meaning_of_a_result
 from sklearn_fnirs.report._render.figures import performance_figures
-from sklearn_fnirs.report._render.html import render_page
+from sklearn_fnirs.report._render.html import SECTIONS, render_page
 from sklearn_fnirs.report._render.wording import amount, join, number, percent, span
 from sklearn_fnirs.report._workflow.cohort import describe_cohort
 from sklearn_fnirs.report._workflow.flags import Flag
 from sklearn_fnirs.report._workflow.prediction import Prediction
 
+_SECTIONS = ("performance", "prevalence", "cohort", "subjects", "methods", "checklist")
 _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "balanced_accuracy": ("Balanced accuracy", percent),
     "sensitivity": ("Sensitivity", percent),
@@ -37,9 +39,15 @@ def validation_files(prediction: Prediction, name: str) -> dict[str, bytes]:
         subjects=samples.subjects[scored],
         covariates=samples.covariates[scored],
     )
+    sections = {name: SECTIONS[name] for name in _SECTIONS}
+    if "decision_curve" not in figures:
+        del sections["prevalence"]
     page = render_page(
         "validation.html",
+        sections,
+        external=True,
         prediction=prediction,
+        design=prediction.model.design,
         headline=_headline(prediction),
         tiles=list(_tiles(prediction)),
         answer=list(_answer(prediction)),
@@ -47,6 +55,7 @@ def validation_files(prediction: Prediction, name: str) -> dict[str, bytes]:
         characteristics=describe_cohort(cohort, prediction.model.design),
         figures=figures,
         text=prediction_text,
+        meaning_of_a_result=meaning_of_a_result,
     )
     files = {name: page.encode()}
     for stem, figure in figures.items():

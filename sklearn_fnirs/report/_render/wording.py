@@ -44,7 +44,9 @@ def join(names: Sequence[str], most: int = 12) -> str:
 
 def number(value: float | None) -> str:
     """Return a measure without a unit, such as an AUC."""
-    return "undefined" if value is None or pd.isna(value) else f"{value:z.2f}"
+    if value is None or pd.isna(value):
+        return "undefined"
+    return "infinite" if value == float("inf") else f"{value:z.2f}"
 
 
 def amount(value: float | None) -> str:

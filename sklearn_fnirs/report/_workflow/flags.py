@@ -27,6 +27,7 @@ class Flag(Enum):
     SAME_SIGNALS = "seen in training"
     SAME_ID = "ID used in training"
     AMPLITUDE = "amplitude outside the training range"
+    TASK = "marks of a task"
     OUTLYING = "outlying {part}"
     LACKS_WEIGHT = "lacks the {part}s that carry the weight"
     MOSTLY_MISSING = "half or more missing"
@@ -62,6 +63,8 @@ def _checks(
     yield Flag.SAME_ID, np.isin(digests, training["subjects"]) & ~seen
     sizes, (smallest, largest) = amplitudes(samples.X), training["amplitudes"]
     yield Flag.AMPLITUDE, (sizes < smallest / _FAR) | (sizes > largest * _FAR)
+    records = study.quality["subjects"]
+    yield Flag.TASK, np.array([records[name].get("task_marks", False) for name in samples.subjects])
     process, X = last_step(model.estimator, samples.X, model.metadata(samples))
     yield Flag.OUTLYING, process.outlying_channels(X)
     yield Flag.LACKS_WEIGHT, process.missing_weight(X) >= _MUCH_WEIGHT

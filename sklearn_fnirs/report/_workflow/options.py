@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Real
 
 from sklearn_fnirs._utils.validation import check_number, check_option
 from sklearn_fnirs.io._tables.table import column_key
+from sklearn_fnirs.metrics._inputs import check_prevalence
 
 ALPHA = 0.05
 NAMED_FOLDS = ("auto", "pairs", "sites")
@@ -93,5 +93,9 @@ class Options:
 
 def check_fraction(name: str, value: float | None) -> None:
     """Refuse a share that is given and not strictly between 0 and 1."""
-    if value is not None and not (isinstance(value, Real) and 1e-9 <= value <= 1 - 1e-9):
-        raise ValueError(f"{name} must lie between 0 and 1 (5% is 0.05), got {value!r}.")
+    if value is None:
+        return
+    try:
+        check_prevalence(value)
+    except ValueError:
+        raise ValueError(f"{name} must lie between 0 and 1 (5% is 0.05), got {value!r}.") from None

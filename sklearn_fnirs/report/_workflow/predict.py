@@ -170,6 +170,7 @@ def _apply(
         estimated_prevalence=_shares(model, samples, usable) if estimate_prevalence else None,
         validation=validation if scored.any() else None,
         notes=study.quality["notes"],
+        device_names=dict(zip(study.ch_names, study.device_names or (), strict=False)),
     )
 
 

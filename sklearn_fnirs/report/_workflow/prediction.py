@@ -48,6 +48,8 @@ class Prediction:
         How well the labelled samples were predicted, apart from those seen in training.
     notes : list of str
         What was inferred or converted in reading.
+    device_names : dict of str to str
+        What the device calls each channel, if it has names of its own.
     simulated : bool
         Whether the new recordings were simulated.
     """
@@ -63,6 +65,7 @@ class Prediction:
     estimated_prevalence: pd.DataFrame | None
     validation: Performance | None
     notes: list[str]
+    device_names: dict[str, str]
     simulated: bool = False
 
     @property

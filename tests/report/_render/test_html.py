@@ -1,9 +1,10 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
 
-from sklearn_fnirs.report import evaluate
+from sklearn_fnirs.report import evaluate, predict
 
 MARKUP = r"<b id=x>$\no$ 患者"
 
@@ -15,6 +16,8 @@ def folder(cohort, save, tmp_path_factory):
     path = save(data, ch_names=[MARKUP, "_b", "c"], site=[MARKUP, "B"] * 12)
     out = tmp_path_factory.mktemp("report")
     evaluate(path, out, permutations=19, prevalence=0.05, simulated=True, n_jobs=1)
+    new = cohort(4, ("control", MARKUP), seed=1, prefix="new")
+    predict(out, save(new, ch_names=[MARKUP, "_b", "c"]), out)
     return out
 
 
@@ -55,3 +58,22 @@ def test_the_report_fits_and_needs_no_other_file(browser, folder, width, media):
         assert page.evaluate(
             "[...document.querySelectorAll('table')].every(t => t.checkVisibility())"
         )
+
+
+@pytest.mark.parametrize("name", ["report.html", "validation.html"])
+def test_a_phone_shows_the_checklist_without_scrolling_sideways(browser, folder, name):
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto((folder / name).as_uri())
+    assert page.locator("#checklist .scroll").evaluate("e => e.scrollWidth <= e.clientWidth")
+
+
+@pytest.mark.parametrize("name", ["report.html", "validation.html"])
+def test_the_checklist_has_every_item_and_links_only_to_what_is_there(folder, name):
+    page = (folder / name).read_text(encoding="utf-8")
+    assert set(re.findall(r'href="#(\w+)"', page)) <= set(re.findall(r'id="(\w+)"', page))
+    elsewhere = re.search(r"Items (.*?) of TRIPOD", page)[1]
+    for guideline, n_items, extra in ((r"TRIPOD\+AI", 27, [elsewhere]), ("STARD", 30, [])):
+        cells = " ".join(re.findall(f'data-title="{guideline}">(.*?)<', page) + extra)
+        spans = re.findall(r"(\d+)(?:–(\d+))?", cells)
+        items = {n for first, last in spans for n in range(int(first), int(last or first) + 1)}
+        assert items == set(range(1, n_items + 1))

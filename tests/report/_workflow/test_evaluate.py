@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -72,7 +73,7 @@ def test_more_classes_have_their_own_chance_level(cohort, save, tmp_path):
     assert (results["chance"], results["above_chance"]) == (1 / 3, True)
     proba = table.filter(like="probability").to_numpy()
     assert results["auc"] == pytest.approx(roc_auc_score(table["label"], proba, multi_class="ovr"))
-    assert "of severe" in words(evaluation)
+    assert "of the severe class" in words(evaluation)
 
 
 def test_a_confound_is_named_in_the_opening_and_can_be_removed(cohort, save):
@@ -191,3 +192,11 @@ def test_the_map_of_long_epochs_sees_a_brief_difference_in_one_condition(cohort,
     data["X"][36:, 2, -8:] += 2
     path = save(data, sfreq=10, condition=np.repeat(["a", "b"], 24))
     assert evaluate(path, permutations=19, folds=3).results["map"]["significant"] == ["CH3"]
+
+
+def test_the_runs_that_did_as_well_are_counted_when_the_test_stops_early(cohort, save):
+    evaluation = evaluate(save(cohort(8, effect=0)), folds=2, n_jobs=1)
+    test = replace(evaluation.analysis.test, null_scores=np.repeat([0.0, 1.0], [87, 20]))
+    assert test.pvalue == 20 / 107
+    stopped = replace(evaluation, analysis=replace(evaluation.analysis, test=test))
+    assert "Of 107 runs with the labels shuffled, 20 did as well" in words(stopped)

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, r2_score, roc_auc_score
 
 from sklearn_fnirs import OptodeMultiKernelGPC
+from sklearn_fnirs.datasets import write_rest_exports, write_verbal_fluency_exports
 from sklearn_fnirs.io import Preprocessing
 from sklearn_fnirs.report import evaluate, predict
 
@@ -276,6 +277,7 @@ def test_clinical_predictors_travel_with_the_model(cohort, save, tmp_path):
     sources = prediction.drivers.query("kind == 'source' and row > 30").groupby("row").first()
     assert sources["name"].mode()[0] == "hamd"
     assert sources["share"].median() > 0.5
+    assert "The fNIRS part alone was not tested" in " ".join(str(prediction).split())
     with pytest.raises(ValueError, match="uses the predictor 'hamd'"):
         predict(tmp_path, save(new, hamd=None))
 
@@ -317,3 +319,14 @@ def test_rest_is_predicted_from_fewer_runs_than_training_had(save, tmp_path, con
         assert prediction.results["measures"]["auc"]["estimate"] == 1
         first = prediction.drivers.query("kind == 'channel'").groupby("row")["name"].first()
         assert set(first) <= {"CH2", "CH4"}
+
+
+def test_a_model_of_rest_flags_the_recording_of_a_task(tmp_path):
+    table = write_rest_exports(tmp_path / "rest", 3, 3, minutes=2, random_state=0)
+    options = {"preprocessing": Preprocessing(preset="rest"), "site": "none", "permutations": 0}
+    model = evaluate(table, **options).model
+    write_verbal_fluency_exports(tmp_path / "task", 1, 0, random_state=1)
+    prediction = predict(model, tmp_path / "task" / "sub-01")
+    assert "marks of a task" in prediction.table["flags"][0]
+    assert re.search(r"hbo\s+\(Probe1\s+CH\d+,", str(prediction))
+    assert "task" not in predict(model, tmp_path / "rest" / "sub-01").table["flags"][0]
