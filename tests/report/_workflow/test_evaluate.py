@@ -195,8 +195,8 @@ def test_the_map_of_long_epochs_sees_a_brief_difference_in_one_condition(cohort,
 
 
 def test_the_runs_that_did_as_well_are_counted_when_the_test_stops_early(cohort, save):
-    evaluation = evaluate(save(cohort(8, effect=0)), folds=2, n_jobs=1)
-    test = replace(evaluation.analysis.test, null_scores=np.repeat([0.0, 1.0], [87, 20]))
-    assert test.pvalue == 20 / 107
+    evaluation = evaluate(save(cohort(8, effect=0)), folds=2)
+    null = np.repeat([0.0, 1.0], [87, 20])
+    test = replace(evaluation.analysis.test, null_scores=null, pvalue=20 / 107)
     stopped = replace(evaluation, analysis=replace(evaluation.analysis, test=test))
     assert "Of 107 runs with the labels shuffled, 20 did as well" in words(stopped)
