@@ -131,13 +131,20 @@ def _triggers(path: Path, header: str) -> list[tuple[int, int]]:
     """Return the sample and the code of each trigger."""
     triggers = []
     for file in _beside(path, ".evt", ".tri"):
+        width = 0
         for number, line in enumerate(read_lines(file), start=1):
             try:
-                if ";" in line:  # clock, sample, code; some versions put two fields before the code
+                if not (cells := re.findall(r"[^\s,;]+", line)):
+                    continue
+                if file.suffix.lower() == ".tri":
+                    # Clock, sample, code; some versions put two fields before the code.
                     cells = line.split(";")
                     triggers.append((int(cells[1]), int(float(cells[4 if len(cells) > 4 else 2]))))
-                elif cells := line.split():  # sample, and the code's bits from the lowest up
+                elif len(cells) == (width := width or len(cells)) and {*cells[1:]} <= {"0", "1"}:
+                    # The sample, and the code's bits from the lowest up. Users edit this file.
                     triggers.append((int(cells[0]), int("".join(cells[:0:-1]), 2)))
+                else:
+                    raise ValueError
             except (ValueError, IndexError):
                 raise ValueError(
                     f"{file}, line {number}: this is not a trigger. {_ADVICE}"

@@ -126,3 +126,17 @@ def test_damage_is_named_without_quoting_the_file(folder, name, content, message
     with pytest.raises(ValueError, match=message) as error:
         read_recording(folder)
     assert "Zyxwv" not in str(error.value).replace(str(folder), "")
+
+
+@pytest.mark.parametrize("separator", [";", ",", "  "])
+def test_triggers_that_a_spreadsheet_saved_keep_their_times(folder, separator):
+    (folder / "x.evt").write_text("25 1 0 0\n\n50 0 1 1\n".replace(" ", separator))
+    marks = read_recording(folder).annotations
+    assert (marks.onset.tolist(), marks.description.tolist()) == ([2, 4], ["1", "6"])
+
+
+@pytest.mark.parametrize("row", ["1 000\t1\t0", "\t1\t0", "50\t10\t0"])
+def test_a_damaged_trigger_is_not_read_as_another(folder, row):
+    (folder / "x.evt").write_text(f"25\t1\t0\n{row}\n")
+    with pytest.raises(ValueError, match="line 2: this is not a trigger"):
+        read_recording(folder)
