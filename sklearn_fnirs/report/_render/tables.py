@@ -16,6 +16,7 @@ from sklearn_fnirs.report._workflow.performance import (
     Performance,
     Regression,
     performance_of,
+    score_table,
 )
 from sklearn_fnirs.report._workflow.quality import share_missing
 from sklearn_fnirs.report._workflow.samples import Design
@@ -64,9 +65,7 @@ def _subject_tables(analysis: Analysis) -> Tables:
     if samples.sites is not None:
         table["site"] = samples.sites
     if isinstance(own, Regression):
-        margin = 1.96 * own.std
-        table["predicted"] = own.predicted
-        table["lower"], table["upper"] = own.predicted - margin, own.predicted + margin
+        table = table.join(score_table(own.predicted, own.std))
         if isinstance(combined, Regression):
             table["predicted_with_clinical"] = combined.predicted
         return {"subjects": table}

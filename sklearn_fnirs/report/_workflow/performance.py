@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from sklearn_fnirs import metrics
 from sklearn_fnirs._utils.validation import Floats
@@ -131,6 +132,12 @@ class Regression:
 
 
 Performance = Classification | Regression
+
+
+def score_table(predicted: Floats, std: Floats) -> pd.DataFrame:
+    """Return predicted scores with the ends of their 95% intervals."""
+    lower, upper = (predicted + ndtri(share) * std for share in (0.025, 0.975))
+    return pd.DataFrame({"predicted": predicted, "lower": lower, "upper": upper})
 
 
 def performance_of(test: Any, design: Design, prevalence: float | None = None) -> Performance:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import ndtri
 from sklearn import config_context
 
 from sklearn_fnirs.datasets._exports import is_simulated
@@ -22,7 +21,12 @@ from sklearn_fnirs.report._workflow.drivers import find_drivers
 from sklearn_fnirs.report._workflow.flags import Flag, find_flags
 from sklearn_fnirs.report._workflow.folder import open_folder
 from sklearn_fnirs.report._workflow.options import Progress, check_fraction
-from sklearn_fnirs.report._workflow.performance import Classification, Performance, Regression
+from sklearn_fnirs.report._workflow.performance import (
+    Classification,
+    Performance,
+    Regression,
+    score_table,
+)
 from sklearn_fnirs.report._workflow.prediction import Prediction
 from sklearn_fnirs.report._workflow.samples import Samples, arrange
 
@@ -227,10 +231,8 @@ def _regress(
 ) -> tuple[pd.DataFrame, Regression]:
     """Return the table's columns, and the performance on the ``scored`` samples."""
     mean, std = model.estimator.predict(samples.X, return_std=True, **model.metadata(samples))
-    margin = ndtri(0.975) * std
-    columns = pd.DataFrame({"predicted": mean, "lower": mean - margin, "upper": mean + margin})
     held_out = samples.y[scored], samples.subjects[scored], mean[scored], std[scored]
-    return columns, Regression(model.design, *held_out, cross_validated=False)
+    return score_table(mean, std), Regression(model.design, *held_out, cross_validated=False)
 
 
 def _shares(model: StudyModel, samples: Samples, usable: NDArray[np.bool_]) -> pd.DataFrame:
