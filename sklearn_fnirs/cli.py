@@ -35,7 +35,7 @@ def _main(
     ] = False,
 ) -> None:
     # Importing SciPy and Numba makes many objects and no garbage: do not keep searching them.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Redirected output on Windows lacks most scripts, and a label may be in any.
     if isinstance(sys.stdout, TextIOWrapper):

@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import is_regressor
-from sklearn.feature_selection import SelectorMixin
-from sklearn.preprocessing import StandardScaler
 
 from sklearn_fnirs._utils.pipelines import apply_step, fitted_steps
 from sklearn_fnirs._utils.validation import (
@@ -121,6 +119,10 @@ def temporal_maps(
         )
     X, params = unwrap_epochs(X), params or {}
     signal = X
+    # Imported here, so that a prediction does not wait for them.
+    from sklearn.feature_selection import SelectorMixin
+    from sklearn.preprocessing import StandardScaler
+
     undo: list[Any] = []
     for step in transformers:
         X = apply_step(step, X, params)

@@ -5,7 +5,6 @@ from typing import Any
 
 from sklearn import clone, config_context
 from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -48,6 +47,8 @@ def nested_estimators(value: Any) -> Iterator[Any]:
 
 def uses_labels(step: Any) -> bool:
     """Whether ``step`` transforms, and fitting it selects features or needs the labels."""
+    from sklearn.feature_selection import SelectorMixin  # slow to import, and not needed to predict
+
     return hasattr(step, "transform") and any(
         isinstance(part, SelectorMixin)
         or (hasattr(part, "__sklearn_tags__") and get_tags(part).target_tags.required)

@@ -9,7 +9,6 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_sample_weight
 
 from sklearn_fnirs._core.calibration import fit_sharpness, shift_prior
@@ -84,6 +83,8 @@ def exact_prior(fitted: Any, y: NDArray[Any], weights: Floats) -> Floats | None:
     for name in ("target_prior_", "class_prior_", "priors_"):
         if hasattr(final, name):
             return np.asarray(getattr(final, name), dtype=np.float64)
+    from sklearn.linear_model import LogisticRegression  # slow to import, and not needed to predict
+
     if not isinstance(final, LogisticRegression):
         return None
     if not final.fit_intercept or final.solver == "liblinear":  # which penalises the intercept
