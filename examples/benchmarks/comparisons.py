@@ -12,11 +12,12 @@ from common import row
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from sklearn_fnirs import OptodeMultiKernelGPC, OptodeMultiKernelGPR
+from sklearn_fnirs import OptodeMultiKernelGPC, OptodeMultiKernelGPR, PriorShiftCalibrator
+from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.metrics import calibration_line, diagnostic_report, regression_report
 from sklearn_fnirs.model_selection import added_value, compare_models, permutation_test
 
-N_CHANNELS, N_TIMES, N_NEW = 8, 10, 2000
+N_CHANNELS, N_TIMES, N_NEW, N_POPULATION = 8, 10, 2000, 6000
 
 
 def recordings(rng, signal, rows=1):
@@ -82,74 +83,133 @@ def added(n_cohorts=150):
         row("score" if numeric else "class", n, link, follows, own, *shares(found))
 
 
-def inside(table, truth):
-    return (table["lower"] <= truth) & (truth <= table["upper"])
+def covered(tables, truths):
+    """Return the share of the cohorts' intervals that hold their truth, for each measure."""
+    lower, upper = (np.array([table[end] for table in tables]) for end in ("lower", "upper"))
+    inside = (lower <= np.array(truths)) & (np.array(truths) <= upper)
+    return [f"{100 * share:.1f}" for share in inside.sum(axis=0) / np.isfinite(lower).sum(axis=0)]
 
 
-def coverage(n_cohorts=250):
-    """Compare each interval with what the model fitted on the cohort does on new subjects."""
-    measures = ["auc", "balanced_accuracy", "sensitivity", "ppv", "log_loss", "slope"]
+def coverage_tables(titles, measures, designs, n_cohorts):
+    """Print the coverage for each design: a name and a function that simulates one cohort.
 
-    def table(y, proba, **options):
-        report = diagnostic_report(y, proba=proba, prevalence=0.5, **options).to_frame()
-        line = calibration_line(y, proba, prevalence=0.5, **options)
-        return pd.concat([report, line]).loc[measures]
-
-    row("kernel", "subjects", "true AUC", "predictions", *measures)
-    for model, n, effect in [
-        *((OptodeMultiKernelGPC(), 40, effect) for effect in (0, 0.8, 1.3)),
-        (OptodeMultiKernelGPC(), 20, 0.8),
-        *((OptodeMultiKernelGPC(kernel="auto"), 40, effect) for effect in (0, 0.8, 1.3)),
-    ]:
-        rng, covered, areas = np.random.default_rng(3), defaultdict(list), []
-        y, y_new = labels(n, n), labels(N_NEW // 2, N_NEW // 2)
-        X_new = recordings(rng, effect * y_new)[0]
-        for _ in range(n_cohorts):
-            X, X_other = (recordings(rng, effect * y)[0] for _ in range(2))
-            held_out = permutation_test(model, X, y, cv=10, n_permutations=0).balanced_proba
-            proba = model.fit(X, y).predict_proba(X_new)
-            truth = diagnostic_report(y_new, proba=proba, confidence=None).estimates
-            truth["slope"] = calibration_line(y_new, proba).loc["slope", "estimate"]
-            truth = pd.Series(truth)[measures]
-            covered["cross-validated"].append(inside(table(y, held_out), truth))
-            external = table(y, model.predict_proba(X_other), cross_validated=False)
-            covered["external"].append(inside(external, truth))
-            areas.append(truth["auc"])
-        for name, values in covered.items():
-            row(model.kernel, 2 * n, f"{np.mean(areas):.2f}", name, *shares(values))
+    The function returns the cross-validated and the external table, and the measures on new people.
+    """
+    rows = defaultdict(list)
+    for index, (name, simulate) in enumerate(designs):
+        rng = np.random.default_rng([3, index])
+        cohorts = [[each.loc[measures] for each in simulate(rng)] for _ in range(n_cohorts)]
+        held_out, external, truths = zip(*cohorts, strict=True)
+        mean = pd.DataFrame([table["estimate"] for table in held_out]).mean()
+        name = (*name, f"{np.mean(truths, axis=0)[0]:.2f}")
+        rows["Cross-validated, against the fitted model"].append(
+            (*name, *covered(held_out, truths))
+        )
+        rows["Cross-validated, against the mean estimate"].append((*name, *covered(held_out, mean)))
+        rows["External, against the fitted model"].append((*name, *covered(external, truths)))
+    for title, own in rows.items():
+        print(f"\n{title}\n")
+        for cells in (*titles, f"true {measures[0]}", *measures), *own:
+            row(*cells)
 
 
-def scores(n_cohorts=250):
-    """The same for a regressor and 80 subjects."""
-    measures = ["mae", "rmse", "r2", "correlation"]
+def few_groups(y):
+    """Return groups that leave the estimates as they are, and make an unused jackknife quick."""
+    return np.arange(len(y)) % 4
 
-    def report(model, X, y, mean):
-        means = np.full(len(y), mean)
-        return regression_report(y, model.predict(X), train_mean=means, cross_validated=False)
 
-    row("true R2", "predictions", *measures)
-    for effect in 0, 0.4, 1:
-        rng, covered, explained = np.random.default_rng(4), defaultdict(list), []
+def population(kind, effect):
+    """Return X of shape (class, subject, row, channel, time), with the patients first."""
+    if kind == "n-back":  # every second channel, in ten windows
+        parts = (make_nback(200, 200, effect_size=effect, random_state=seed) for seed in range(30))
+        ordered = (part.X[np.argsort(part.y != "patient"), ::2] for part in parts)
+        return np.hstack([X.reshape(2, -1, 1, 22, N_TIMES, 30).mean(axis=-1) for X in ordered])
+    rng, rows = np.random.default_rng(5), 3 if kind == "three rows" else 1
+    X = recordings(rng, effect * labels(N_POPULATION, N_POPULATION), rows)[0]
+    X = X.reshape(2, N_POPULATION, rows, N_CHANNELS, N_TIMES)
+    if kind == "heavy tails":
+        X /= np.sqrt(rng.chisquare(4, (2, N_POPULATION, 1, 1, 1)) / 4)
+    return X
 
-        def cohort(n, rng=rng, effect=effect):
+
+def coverage(n_cohorts=500):
+    """The classifier as `evaluate` runs it: at equal priors, and with the measures at 50%."""
+
+    def table(y, proba, confidence=0.95, **options):
+        report = diagnostic_report(y, proba=proba, prevalence=0.5, confidence=confidence, **options)
+        return pd.concat([report.to_frame(), calibration_line(y, proba, prevalence=0.5, **options)])
+
+    def design(kind, kernel, sizes, cv, n_repeats, effect):
+        people, classifier = population(kind, effect), OptodeMultiKernelGPC(kernel=kernel)
+        model = PriorShiftCalibrator(classifier, target_prior=[0.5, 0.5], cv=None)
+
+        def cohort(order, start, sizes):
+            X = np.concatenate([people[c, order[start:][:n]] for c, n in enumerate(sizes)])
+            subjects = np.arange(len(X)).repeat(X.shape[1])
+            return X.reshape(-1, *X.shape[2:]), labels(*sizes)[subjects], subjects
+
+        def simulate(rng):
+            order, n = rng.permutation(people.shape[1]), max(sizes)
+            X, y, groups = cohort(order, 0, sizes)
+            folds = {"cv": cv, "n_repeats": n_repeats, "random_state": rng}
+            test = permutation_test(model, X, y, groups=groups, n_permutations=0, **folds)
+            model.fit(X, y, groups=groups)
+            external = model.predict_proba(cohort(order, n, sizes)[0])
+            X_new, y_new, _ = cohort(order, 2 * n, [N_NEW // 2] * 2)
+            return (
+                table(y, test.class_proba, groups=groups),
+                table(y, external, groups=groups, cross_validated=False),
+                table(y_new, model.predict_proba(X_new), None, groups=few_groups(y_new))[
+                    "estimate"
+                ],
+            )
+
+        folds = f"{cv or 'pairs'}" + (f" x {n_repeats}" if n_repeats else "")
+        return (kind, kernel, "{} + {}".format(*sizes), folds), simulate
+
+    designs = [
+        *(("plain", "auto", (40, 40), 10, 2, effect) for effect in (0, 0.7, 1.3)),
+        *(("plain", "linear", (15, 15), 10, 5, effect) for effect in (0.8, 1.4)),
+        ("plain", "linear", (20, 20), None, None, 0.8),
+        ("plain", "linear", (15, 65), 10, 2, 0.9),
+        *(("plain", "linear", (100, 100), 5, None, effect) for effect in (0.45, 1.2)),
+        ("three rows", "linear", (15, 15), 10, None, 0.9),
+        ("heavy tails", "linear", (30, 30), 10, None, 1.1),
+        ("n-back", "auto", (25, 25), 10, None, 1),
+    ]
+    measures = ["auc", "balanced_accuracy", "sensitivity", "specificity", "ppv", "npv"]
+    measures += ["log_loss", "brier", "slope"]
+    titles = "data", "kernel", "subjects", "folds"
+    coverage_tables(titles, measures, (design(*each) for each in designs), n_cohorts)
+
+
+def scores(n_cohorts=500):
+    """The regressor, with the linear kernel and ten folds."""
+
+    def design(n, effect):
+        def cohort(rng, n):
             y = rng.normal(size=n)
             return recordings(rng, effect * y)[0], y
 
-        X_new, y_new = cohort(N_NEW)
-        for _ in range(n_cohorts):
-            (X, y), (X_other, y_other) = cohort(80), cohort(80)
+        def simulate(rng):
+            X, y = cohort(rng, n)
             model = OptodeMultiKernelGPR().fit(X, y)
-            # R2 compares with predicting the training mean, as cross-validation does.
-            truth = report(model, X_new, y_new, y.mean()).to_frame()["estimate"][measures]
-            reports = {
-                "cross-validated": permutation_test(model, X, y, n_permutations=0).report(),
-                "external": report(model, X_other, y_other, y.mean()),
-            }
-            for name, each in reports.items():
-                covered[name].append(inside(each.to_frame().loc[measures], truth))
-            explained.append(truth["r2"])
-        for name, values in covered.items():
-            row(f"{np.mean(explained):.2f}", name, *shares(values))
+
+            def table(X_new, y_new, groups=None):
+                # R2 compares with predicting the training mean, as cross-validation does.
+                options = {"train_mean": np.full(len(y_new), y.mean()), "cross_validated": False}
+                return regression_report(
+                    y_new, model.predict(X_new), groups=groups, **options
+                ).to_frame()
+
+            held_out = permutation_test(model, X, y, n_permutations=0).report().to_frame()
+            new = cohort(rng, N_NEW)
+            return held_out, table(*cohort(rng, n)), table(*new, few_groups(new[1]))["estimate"]
+
+        return (n,), simulate
+
+    designs = [design(*each) for each in [(80, 0), (80, 0.4), (80, 1), (30, 0.5), (30, 1)]]
+    coverage_tables(["subjects"], ["r2", "correlation", "mae", "rmse"], designs, n_cohorts)
 
 
 if __name__ == "__main__":

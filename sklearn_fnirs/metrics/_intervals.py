@@ -4,23 +4,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from sklearn_fnirs._utils.validation import Floats, Indices
-from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
-from sklearn_fnirs.metrics._measures import weighted_measures
+from sklearn_fnirs.metrics._cross_validation import PESSIMISM, variance_inflation
+from sklearn_fnirs.metrics._jackknife import jackknife_error, jackknife_limits, leave_out_weights
+from sklearn_fnirs.metrics._measures import divide, weighted_measures
 
 N_DRAWS = 4000
 _CELLS_AT_ONCE = 2_000_000
-# In cross-validation each pair of subjects meets twice, as test and training case and the other
-# way round. Where the model has learned only noise, that doubles the variance.
-MOST_INFLATION = 2.0
-
-
-def variance_inflation(skill: float) -> float:
-    """Return how much cross-validation multiplies the variance of a classifier's measures.
-
-    ``skill`` is Youden's index. The better the classes separate, the less a model depends on which
-    subjects trained it.
-    """
-    return MOST_INFLATION - skill**2 if skill > 0 else MOST_INFLATION
 
 
 def diagnostic_intervals(
@@ -31,17 +20,43 @@ def diagnostic_intervals(
     prior: Floats,
     *,
     confidence: float,
-    inflation: float,
+    cross_validated: bool,
 ) -> dict[str, Floats]:
     """Return the lower and upper limit of every measure, along the first axis.
 
     The limits of a measure that is undefined mean nothing.
-
-    They come from a Bayesian bootstrap, in which all rows of a subject share one weight. As in
-    Jeffreys' interval, each class also gets half an imaginary subject who is called right and half
-    a one who is called wrong, so that a rate's interval does not collapse at 0% and 100%.
     """
-    areas = weighted_measures(truth, calls, proba, leave_out_weights(subjects), prior)["auc"]
+    values = weighted_measures(truth, calls, proba, leave_out_weights(subjects), prior)
+    skill = (len(prior) * values["balanced_accuracy"][0] - 1) / (len(prior) - 1)
+    inflation, pessimism = (variance_inflation(skill), PESSIMISM) if cross_validated else (1.0, 0.0)
+    limits = _bootstrap(truth, calls, proba, subjects, prior, confidence, inflation)
+    for name in "log_loss", "brier":
+        relative_error = divide(jackknife_error(values[name]), values[name][0], 0)
+        limits[name][0] *= np.exp(-pessimism * np.nan_to_num(relative_error))
+    # Where the AUC has a standard error, its log odds are close to normal.
+    if np.ptp(areas := values["auc"]) > 0:
+        errors = np.subtract(jackknife_limits(areas, inflation, confidence, pessimism), areas[0])
+        limits["auc"] = expit(logit(areas[0]) + errors / (areas[0] * (1 - areas[0])))
+    elif areas[0] == 1:  # some cut calls everyone right, and its balanced accuracy bounds the AUC
+        perfect = _bootstrap(truth, truth, None, subjects, prior, confidence, inflation)
+        limits["auc"] = perfect["balanced_accuracy"]
+    return limits
+
+
+def _bootstrap(
+    truth: Indices,
+    calls: Indices,
+    proba: Floats | None,
+    subjects: Indices,
+    prior: Floats,
+    confidence: float,
+    inflation: float,
+) -> dict[str, Floats]:
+    """Return the limits of a Bayesian bootstrap, in which all rows of a subject share one weight.
+
+    As in Jeffreys' interval, each class also gets half an imaginary subject who is called right and
+    half a one who is called wrong, so that a rate's interval does not collapse at 0% and 100%.
+    """
     n_classes = len(prior)
     subjects = np.unique(subjects, return_inverse=True)[1]
     n_subjects = subjects.max() + 1
@@ -67,13 +82,7 @@ def diagnostic_intervals(
         plain.append(weighted_measures(truth, calls, proba, weights, prior))
     # Near 100% an imaginary miss outweighs the real ones, so it may widen but never move a limit.
     both = {name: [_limits(each, name, confidence) for each in (draws, plain)] for name in draws[0]}
-    limits = {name: np.sort(np.concatenate(each), axis=0)[[0, -1]] for name, each in both.items()}
-    # A high AUC pays far more for an imaginary miss than a rate does, so it is spared them where
-    # it has a standard error. Its log odds are then close to normal.
-    if np.ptp(areas) > 0:
-        errors = np.subtract(jackknife_limits(areas, inflation, confidence), areas[0])
-        limits["auc"] = expit(logit(areas[0]) + errors / (areas[0] * (1 - areas[0])))
-    return limits
+    return {name: np.sort(np.concatenate(each), axis=0)[[0, -1]] for name, each in both.items()}
 
 
 def _limits(draws: list[dict[str, Floats]], name: str, confidence: float) -> Floats:

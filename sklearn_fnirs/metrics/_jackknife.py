@@ -15,24 +15,30 @@ def leave_out_weights(subjects: Indices) -> Floats:
     return (groups != np.arange(-1, groups.max() + 1)[:, None]).astype(float)
 
 
-def _error_and_freedom(values: Floats, inflation: float) -> tuple[float, float]:
-    """Return the standard error of ``values[0]`` and its degrees of freedom."""
-    squares, n_free = (values[1:] - values[1:].mean()) ** 2, len(values) - 2
+def jackknife_error(values: Floats) -> float:
+    """Return the standard error of a measure, given its value for each of ``leave_out_weights``."""
+    return float(np.sqrt((len(values) - 2) * values[1:].var()))
+
+
+def _freedom(values: Floats) -> float:
     # An error that rests on a few subjects, such as those of a rare class, is itself less sure.
     # This is Satterthwaite's rule, scaled so that normal deviations lose nothing.
+    squares = (values[1:] - values[1:].mean()) ** 2
     shares = divide(squares, squares.sum(), 1 / len(squares))
-    return np.sqrt(inflation * n_free * squares.mean()), min(n_free, 3 / float(shares @ shares))
+    return min(len(values) - 2, 3 / float(shares @ shares))
 
 
-def jackknife_limits(values: Floats, inflation: float, confidence: float) -> tuple[float, float]:
-    """Return the interval around a measure, given its value for each of ``leave_out_weights``."""
-    error, n_free = _error_and_freedom(values, inflation)
-    margin = error * stdtrit(n_free, (1 + confidence) / 2)
-    return float(values[0] - margin), float(values[0] + margin)
+def jackknife_limits(
+    values: Floats, inflation: float, confidence: float, pessimism: float = 0.0
+) -> tuple[float, float]:
+    """Return the interval around ``values[0]``, with ``pessimism`` more standard errors above."""
+    error = jackknife_error(values)
+    margin = error * np.sqrt(inflation) * stdtrit(_freedom(values), (1 + confidence) / 2)
+    return float(values[0] - margin), float(values[0] + margin + pessimism * error)
 
 
 def jackknife_pvalue(values: Floats, inflation: float) -> float:
     """Return the two-sided p-value that goes with ``jackknife_limits``, against a true 0."""
-    error, n_free = _error_and_freedom(values, inflation)
+    error = jackknife_error(values) * np.sqrt(inflation)
     distance = divide(abs(values[0]), error, np.inf if values[0] else 0)
-    return float(2 * stdtr(n_free, -distance))
+    return float(2 * stdtr(_freedom(values), -distance))

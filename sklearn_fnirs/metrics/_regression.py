@@ -8,15 +8,15 @@ from numpy.typing import ArrayLike
 from scipy.stats import beta, norm
 
 from sklearn_fnirs._utils.validation import Floats, encode_subjects
+from sklearn_fnirs.metrics._cross_validation import MOST_INFLATION, PESSIMISM
 from sklearn_fnirs.metrics._inputs import check_confidence
-from sklearn_fnirs.metrics._intervals import MOST_INFLATION
-from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
+from sklearn_fnirs.metrics._jackknife import jackknife_error, jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._report import Estimates
 from sklearn_fnirs.metrics._scores import score_measures
 
 _TINY = 1e-12  # keeps a perfect prediction finite on the scales below
-# Each measure's way to a scale on which its error is close to normal, and the way back.
-_LOG = (lambda value: np.log(np.maximum(value, np.finfo(float).tiny)), np.exp)
+# Each measure's way to a scale on which more is better and errors are near normal, and back.
+_LOG = (lambda value: -np.log(np.maximum(value, np.finfo(float).tiny)), lambda z: np.exp(-z))
 _SCALES: dict[str, tuple[Any, Any]] = {
     "mae": _LOG,
     "rmse": _LOG,
@@ -122,13 +122,7 @@ def regression_report(
 
     intervals = dict.fromkeys(estimates, (np.nan, np.nan))
     if confidence is not None and n_subjects > 2:
-        inflation = MOST_INFLATION if cross_validated else 1.0
-        for name, (there, back) in _SCALES.items():
-            with np.errstate(over="ignore"):
-                lower, upper = back(
-                    np.array(jackknife_limits(there(values[name]), inflation, confidence))
-                )
-            intervals[name] = float(lower), float(upper)
+        intervals |= _intervals(values, confidence, cross_validated)
         if std is not None:  # Jeffreys' interval, with each subject counted once
             share = estimates["coverage"]
             inside, outside = n_subjects * share, n_subjects * (1 - share)
@@ -142,6 +136,23 @@ def regression_report(
         confidence=confidence,
         cross_validated=cross_validated,
     )
+
+
+def _intervals(
+    values: dict[str, Floats], confidence: float, cross_validated: bool
+) -> dict[str, tuple[float, float]]:
+    scaled = {name: there(values[name]) for name, (there, _) in _SCALES.items()}
+    # The folds share what the model gains over the mean, but not the spread of the scores, which
+    # is most of a weak model's error. On the scale of the errors, that gain is half of R²'s value.
+    gain, intervals = jackknife_error(scaled["r2"] / 2) ** 2, {}
+    for name, (_, back) in _SCALES.items():
+        inflation, pessimism = (MOST_INFLATION, PESSIMISM) if cross_validated else (1.0, 0.0)
+        if name in ("mae", "rmse") and gain < (own := jackknife_error(scaled[name]) ** 2):
+            inflation = min(inflation, 1 + gain / own)
+        with np.errstate(over="ignore"):
+            ends = back(np.array(jackknife_limits(scaled[name], inflation, confidence, pessimism)))
+        intervals[name] = float(ends.min()), float(ends.max())
+    return intervals
 
 
 def _numbers(name: str, values: ArrayLike, n_samples: int) -> Floats:

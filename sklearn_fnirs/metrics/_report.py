@@ -17,7 +17,7 @@ from sklearn_fnirs._utils.validation import (
     positive_index,
 )
 from sklearn_fnirs.metrics._inputs import check_confidence, check_prevalence, read_predictions
-from sklearn_fnirs.metrics._intervals import diagnostic_intervals, variance_inflation
+from sklearn_fnirs.metrics._intervals import diagnostic_intervals
 from sklearn_fnirs.metrics._measures import NO_RESULT, weighted_measures
 
 
@@ -55,7 +55,8 @@ class Estimates:
         check_option("measure", measure, self.intervals)
         check_number("margin", margin, 1e-9)
         lower, upper = self.intervals[measure]
-        needed = self.n_subjects * ((upper - lower) / 2 / margin) ** 2
+        sides = 1 if self.estimates[measure] in (lower, upper) else 2  # one at 0% and 100%
+        needed = self.n_subjects * ((upper - lower) / sides / margin) ** 2
         return int(np.ceil(needed)) if np.isfinite(needed) else None
 
     def _notes(self, n_no_result: int) -> Iterator[str]:
@@ -200,7 +201,6 @@ def diagnostic_report(
     estimates = {name: float(value[0]) for name, value in _by_name(values, classes).items()}
     intervals = dict.fromkeys(estimates, (np.nan, np.nan))
     if confidence is not None:
-        skill = (len(prior) * estimates["balanced_accuracy"] - 1) / (len(prior) - 1)
         limits = diagnostic_intervals(
             truth,
             calls,
@@ -208,7 +208,7 @@ def diagnostic_report(
             subjects,
             prior,
             confidence=confidence,
-            inflation=variance_inflation(skill) if cross_validated else 1.0,
+            cross_validated=cross_validated,
         )
         for name, (lower, upper) in _by_name(limits, classes).items():
             if not np.isnan(estimate := estimates[name]):

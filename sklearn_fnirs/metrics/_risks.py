@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from sklearn_fnirs._utils.validation import Floats, encode_subjects, positive_index
+from sklearn_fnirs.metrics._cross_validation import MOST_INFLATION, PESSIMISM
 from sklearn_fnirs.metrics._inputs import check_confidence, check_prevalence, read_predictions
-from sklearn_fnirs.metrics._intervals import MOST_INFLATION
 from sklearn_fnirs.metrics._jackknife import jackknife_limits, leave_out_weights
 from sklearn_fnirs.metrics._measures import divide
 
@@ -63,7 +63,8 @@ def calibration_line(
     table = pd.DataFrame(np.nan, ["slope", "intercept"], ["estimate", "lower", "upper"])
     for name, values in fits.items():
         inflation = MOST_INFLATION if cross_validated else 1.0
-        table.loc[name] = values[0], *jackknife_limits(values, inflation, confidence)
+        pessimism = PESSIMISM if cross_validated and name == "slope" else 0.0
+        table.loc[name] = values[0], *jackknife_limits(values, inflation, confidence, pessimism)
     return table.rename_axis("measure")
 
 

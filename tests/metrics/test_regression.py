@@ -4,7 +4,9 @@ import pytest
 from scipy.stats import pearsonr
 from sklearn import metrics
 
+from sklearn_fnirs import OptodeMultiKernelGPR
 from sklearn_fnirs.metrics import regression_report
+from sklearn_fnirs.model_selection import permutation_test
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,6 +37,33 @@ def test_intervals_cover_in_small_cohorts():
     ]
     for name, value in truth.items():
         assert 0.92 < np.mean([each[name][0] < value < each[name][1] for each in limits]) < 0.98
+
+
+def test_the_error_of_a_model_that_learns_nothing_is_not_covered_too_often():
+    inside = []
+    for y in np.random.default_rng(1).normal(size=(1000, 60)):
+        others = (y.sum() - y) / 59
+        lower, upper = regression_report(y, others, train_mean=others).intervals["rmse"]
+        inside.append(lower < np.hypot(1, y.mean()) < upper)
+    assert 0.93 < np.mean(inside) < 0.98
+
+
+def test_the_upper_limit_allows_for_what_cross_validation_understates():
+    rng, shortfalls, allowances = np.random.default_rng(0), [], []
+
+    def cohort(n):
+        y = rng.normal(size=n)
+        return rng.normal(size=(n, 6, 2)) + 0.16 * y[:, None, None], y
+
+    X_new, y_new = cohort(4000)
+    for _ in range(150):
+        X, y = cohort(60)
+        truth = pearsonr(y_new, OptodeMultiKernelGPR().fit(X, y).predict(X_new)).statistic
+        test = permutation_test(OptodeMultiKernelGPR(), X, y, cv=5, n_permutations=0)
+        estimate, lower, upper = np.arctanh(test.report().to_frame().loc["correlation"])
+        shortfalls.append(np.arctanh(truth) - estimate)
+        allowances.append((upper - estimate) - (estimate - lower))
+    assert np.mean(allowances) == pytest.approx(np.mean(shortfalls), rel=0.6)
 
 
 def test_repeated_rows_and_missing_results_add_nothing():

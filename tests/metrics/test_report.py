@@ -7,7 +7,9 @@ from scipy.special import expit, logit
 from scipy.stats import beta
 from sklearn import metrics
 
+from sklearn_fnirs import OptodeMultiKernelGPC
 from sklearn_fnirs.metrics import diagnostic_report
+from sklearn_fnirs.model_selection import permutation_test
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -146,3 +148,39 @@ def test_interval_of_the_auc_is_delongs_on_the_log_odds():
     found = diagnostic_report(y, proba=proba, cross_validated=False).intervals["auc"]
     assert found == pytest.approx(expit(logit(auc) + np.array([-1.98, 1.98]) * error), abs=0.002)
     assert 0.7 < diagnostic_report(y[:40], proba=y[:40]).intervals["auc"][0] < 0.95
+
+
+def test_perfect_separation_is_neither_certain_nor_a_reason_for_fewer_subjects():
+    y = np.arange(30) % 2
+    report = diagnostic_report(y, proba=0.1 + 0.6 * y + np.arange(30) / 200)
+    lower, upper = report.intervals["balanced_accuracy"]
+    assert 0.8 < lower < 0.95 and report.intervals["auc"] == (lower, upper)
+    assert report.subjects_needed("balanced_accuracy", 0.99 * (1 - lower)) == 31
+
+
+def test_calls_at_chance_vary_by_as_much_as_their_interval_allows():
+    # A cross-validated difference of means, on noise: 4,000 cohorts of 20 pairs.
+    X = np.random.default_rng(0).normal(size=(4000, 2, 20, 30))
+    trained = (X.sum(axis=2, keepdims=True) - X) / 19
+    scores = ((X - trained.mean(axis=1, keepdims=True)) * np.diff(trained, axis=1)).sum(axis=-1)
+    spread = ((scores > 0) == [[False], [True]]).mean(axis=(1, 2)).std()
+    report = diagnostic_report(np.arange(40) % 2, np.arange(40) // 20)
+    assert np.ptp(report.intervals["balanced_accuracy"]) == pytest.approx(3.92 * spread, rel=0.08)
+
+
+def test_intervals_of_a_weak_classifier_hold_what_it_does_on_new_subjects():
+    rng, inside = np.random.default_rng(0), []
+
+    def cohort(n):
+        y = np.arange(n) % 2
+        return rng.normal(size=(n, 6, 2)) + 0.35 * y[:, None, None], y
+
+    X_new, y_new = cohort(4000)
+    for _ in range(150):
+        X, y = cohort(60)
+        model = OptodeMultiKernelGPC().fit(X, y)
+        truth = diagnostic_report(y_new, proba=model.predict_proba(X_new), confidence=None)
+        limits = permutation_test(model, X, y, cv=5, n_permutations=0).report().intervals
+        names = "auc", "balanced_accuracy", "ppv", "log_loss", "brier"
+        inside.append([limits[name][0] <= truth[name] <= limits[name][1] for name in names])
+    assert np.mean(inside) == pytest.approx(0.955, abs=0.03)  # the standard error is about 0.015

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from sklearn_fnirs._utils.validation import Floats, check_option
-from sklearn_fnirs.metrics._intervals import MOST_INFLATION
+from sklearn_fnirs.metrics._cross_validation import MOST_INFLATION
 from sklearn_fnirs.metrics._jackknife import jackknife_limits, jackknife_pvalue, leave_out_weights
 from sklearn_fnirs.model_selection._baselines import Summary
 from sklearn_fnirs.model_selection._engine.checkpoint import resolve_seed
@@ -78,9 +78,21 @@ class ModelComparison:
         for measure, values in one.measures(rows, weights).items():
             gap = values - less[measure]
             limits = jackknife_limits(gap, MOST_INFLATION, _CONFIDENCE)
+            if not gap.any() and not np.array_equal(one.scores[rows], other.scores[rows]):
+                limits = self._limits_of_a_tie(first, second, measure)
             table[measure] = gap[0], *limits, jackknife_pvalue(gap, MOST_INFLATION)
         columns = ["estimate", "lower", "upper", "pvalue"]
         return pd.DataFrame.from_dict(table, "index", columns=columns).rename_axis("measure")
+
+    def _limits_of_a_tie(self, first: str, second: str, measure: str) -> tuple[float, float]:
+        """Combine the models' own intervals, as Newcombe does, where no subject tells them apart.
+
+        Two models that both call everyone right may still differ on other subjects.
+        """
+        own = self.scores.loc[[(first, measure), (second, measure)]]
+        estimates, lower, upper = own.to_numpy().T
+        below, above = estimates - lower, upper - estimates
+        return -np.hypot(below[0], above[1]), np.hypot(above[0], below[1])
 
     @property
     def differences(self) -> pd.DataFrame:

@@ -73,6 +73,15 @@ def test_views_without_a_sample_in_common_have_no_difference():
     assert result.differences.isna().all(axis=None) and result.scores.notna().all(axis=None)
 
 
+def test_two_models_without_an_error_may_still_differ():
+    views = {"a": X + 9 * Y[:, None], "b": NOISE + 9 * Y[:, None]}
+    differences = compare_models(TWINS, views, Y, cv=5).differences.loc["b"]
+    for measure in "auc", "balanced_accuracy":
+        estimate, lower, upper, pvalue = differences.loc[measure]
+        assert (estimate, pvalue) == (0, 1)
+        assert -lower == upper == pytest.approx(3 / 60, rel=0.3)  # the rule of three
+
+
 def test_copies_of_a_subject_do_not_sharpen_the_test():
     models = dict.fromkeys("ab", GaussianNB())
     rows = np.repeat(np.arange(60), 3)
