@@ -86,9 +86,10 @@ def _statistics(analysis: Analysis) -> Iterator[str]:
     )
     yield (
         f"{kept}, and everything was learned inside each fold. The 95% intervals resample "
-        f"{unit} ({'a' if plan.design.score else 'a Bayesian bootstrap for rates, otherwise a'} "
-        "jackknife), "
-        "with the variance raised by up to a factor of two because the folds share training data."
+        f"{unit} ({'' if plan.design.score else 'a Bayesian bootstrap for rates and losses, else '}"
+        "a jackknife), with the variance raised by up to a factor of two because the folds share "
+        "training data. Except for rates and the calibration intercept, the favourable limit was "
+        "extended by half a standard error, because pooled folds understate the final model."
     )
     yield from measures(analysis.performance)
     if analysis.learning_curve is not None:
