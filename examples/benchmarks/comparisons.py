@@ -17,7 +17,8 @@ from sklearn_fnirs.datasets import make_nback
 from sklearn_fnirs.metrics import calibration_line, diagnostic_report, regression_report
 from sklearn_fnirs.model_selection import added_value, compare_models, permutation_test
 
-N_CHANNELS, N_TIMES, N_NEW, N_POPULATION = 8, 10, 2000, 6000
+N_CHANNELS, N_TIMES, N_POPULATION = 8, 10, 6000
+NEW_FOR_EACH = 40  # new subjects for each in the cohort, so that the truth adds little noise
 
 
 def recordings(rng, signal, rows=1):
@@ -155,7 +156,7 @@ def coverage(n_cohorts=500):
             test = permutation_test(model, X, y, groups=groups, n_permutations=0, **folds)
             model.fit(X, y, groups=groups)
             external = model.predict_proba(cohort(order, n, sizes)[0])
-            X_new, y_new, _ = cohort(order, 2 * n, [N_NEW // 2] * 2)
+            X_new, y_new, _ = cohort(order, 2 * n, [NEW_FOR_EACH * sum(sizes) // 2] * 2)
             return (
                 table(y, test.class_proba, groups=groups),
                 table(y, external, groups=groups, cross_validated=False),
@@ -203,7 +204,7 @@ def scores(n_cohorts=500):
                 ).to_frame()
 
             held_out = permutation_test(model, X, y, n_permutations=0).report().to_frame()
-            new = cohort(rng, N_NEW)
+            new = cohort(rng, NEW_FOR_EACH * n)
             return held_out, table(*cohort(rng, n)), table(*new, few_groups(new[1]))["estimate"]
 
         return (n,), simulate
