@@ -1,7 +1,6 @@
-"""The BLAS and LAPACK routines that Numba does not expose, for row-major matrices."""
+"""Linear algebra on row-major matrices: by BLAS and LAPACK, or in lanes where they are small."""
 
 import ctypes
-import math
 from typing import Any
 
 import llvmlite.binding
@@ -10,7 +9,8 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import get_cython_function_address, intrinsic
 
-from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled, compiled_in_place
+from sklearn_fnirs._core.lanes import WIDTH, Lanes, lesser, load, store, zeros
+from sklearn_fnirs._core.runtime import JIT, Floats, Integer, compiled, compiled_in_place, inlined
 
 
 def _bind(library: str, name: str, n_arguments: int) -> Any:
@@ -36,7 +36,8 @@ _ZERO, _ONE = np.zeros(1), np.ones(1)
 # Each call into OpenBLAS takes a lock that all threads share. Tiny matrices are not worth it.
 _TINY = 8
 _FARTHEST = 40.0  # exp(-40) is zero to rounding
-_SMALL = 300  # below this size LAPACK's triangular inverse is slower than the loop here
+_SMALL = 350  # below this size LAPACK inverts more slowly than the loops here
+ROWS = 4  # of a tile, which is as many lanes as the registers hold
 
 
 @intrinsic
@@ -86,19 +87,42 @@ def scale(array: Floats, factor: float) -> None:
         array.flat[i] *= factor
 
 
-@compiled_in_place
-def exp_of_minus(x: float) -> float:
-    """Return exp(-x) for x >= 0, to within 1e-11. Unlike ``math.exp``, it vectorises."""
-    step, series = -min(x, _FARTHEST) / 64, 1.0
-    for k in range(6, 0, -1):
-        series = 1 + series * step * (1 / k)
-    return series**64
+@inlined
+def exp_of_minus(x: Any) -> Any:
+    """Return exp(-x) for x >= 0, to within 1e-11. Unlike ``math.exp``, it takes lanes too."""
+    t = lesser(x, _FARTHEST) * (-1 / 64)
+    out = 1.0 + t * (1.0 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * (1 / 720))))))
+    for _ in range(6):
+        out = out * out
+    return out
 
 
-@compiled_in_place
-def padded(n_entries: int, width: int) -> int:
-    """Round a row of a triangle up to whole vectors; a loop's odd end costs more than the zeros."""
-    return min((n_entries + 7) // 8 * 8, width)
+@inlined
+def tile_rows(i: Integer, n: Integer) -> tuple[Any, Any, Any, Any]:
+    """Return a tile's rows. Past the matrix's end they repeat its last."""
+    a, b, c = min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+    return np.uintp(i), np.uintp(a), np.uintp(b), np.uintp(c)  # unsigned ones need no wrapping
+
+
+@inlined
+def tile(
+    a: Floats, b: Floats, i: Integer, j: Integer, start: Integer, stop: Integer, least: bool
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Return the tile of ``a[start:stop].T @ b[start:stop]`` at row ``i`` and column ``j``.
+
+    With ``least``, the lesser of two entries takes the place of their product.
+    """
+    e, f, g, h = tile_rows(i, a.shape[1])
+    p = q = r = s = zeros()
+    for k in range(np.uintp(start), np.uintp(stop)):
+        left, right = a[k], load(b[k], j)
+        if least:
+            p, q = p + lesser(left[e], right), q + lesser(left[f], right)
+            r, s = r + lesser(left[g], right), s + lesser(left[h], right)
+        else:
+            p, q = p + left[e] * right, q + left[f] * right
+            r, s = r + left[g] * right, s + left[h] * right
+    return p, q, r, s
 
 
 @compiled_in_place
@@ -187,28 +211,6 @@ def set_products(out: Floats, a: Floats, b: Floats) -> None:
 
 
 @compiled_in_place
-def _factorise(matrix: Floats) -> None:
-    if len(matrix) <= _TINY:
-        for i in range(len(matrix)):
-            for j in range(i + 1):
-                rest = matrix[i, j] - dot(matrix[i, :j], matrix[j, :j])
-                matrix[i, j] = rest / matrix[j, j] if j < i else math.sqrt(max(rest, 0.0))
-            if not matrix[i, i] > 0:
-                break
-    else:
-        n = _reference(len(matrix))
-        _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, _reference(0))
-    lowest = np.inf  # a failure leaves a pivot that is not positive
-    for i in range(len(matrix)):
-        lowest = min(lowest, matrix[i, i])
-    if not lowest > 0 or not np.isfinite(matrix[-1, -1]):
-        raise ValueError(
-            "The kernel is too large for double precision. Use standardize=True, "
-            "or rescale X or the weights."
-        )
-
-
-@compiled_in_place
 def solve(system: Floats, size: Integer) -> None:
     """Solve small linear equations in place, by elimination with partial pivoting.
 
@@ -219,13 +221,16 @@ def solve(system: Floats, size: Integer) -> None:
         for i in range(k + 1, size):
             if abs(system[i, k]) > abs(system[pivot, k]):
                 pivot = i
-        factor = 1 / system[pivot, k]
-        for j in range(np.uintp(k), np.uintp(system.shape[1])):
-            value = system[pivot, j]
-            system[pivot, j] = system[k, j]
-            system[k, j] = factor * value
+        first, factor = k // WIDTH * WIDTH, 1 / system[pivot, k]  # further left, all is zero
+        own, best = system[k], system[pivot]
+        for j in range(first, len(own), WIDTH):
+            values = load(best, j)
+            store(best, j, load(own, j))
+            store(own, j, factor * values)
         for i in range(k + 1, size):
-            add_scaled(system[i, k + 1 :], -system[i, k], system[k, k + 1 :])
+            row, factor = system[i], system[i, k]
+            for j in range(first, len(own), WIDTH):
+                store(row, j, load(row, j) - factor * load(own, j))
     for k in range(size - 1, 0, -1):
         if system.shape[1] == size + 1:  # the usual case, with too short a row for the loop below
             for i in range(k):
@@ -235,27 +240,57 @@ def solve(system: Floats, size: Integer) -> None:
                 add_scaled(system[i, size:], -system[i, k], system[k, size:])
 
 
+@inlined
+def _add_tile(
+    out: Floats, sign: float, a: Floats, b: Floats, i: int, j: int, start: Integer, stop: int
+) -> None:
+    e, f, g, h = tile_rows(i, len(out))
+    p, q, r, s = tile(a, b, i, j, start, stop, False)
+    store(out[e], j, load(out[e], j) + sign * p)
+    if f > e:
+        store(out[f], j, load(out[f], j) + sign * q)
+    if g > f:
+        store(out[g], j, load(out[g], j) + sign * r)
+    if h > g:
+        store(out[h], j, load(out[h], j) + sign * s)
+
+
+@inlined
+def _finish_row(
+    out: Floats, upper: Floats, first: int, i: int, factor: float, start: Integer, stop: int
+) -> None:
+    """Eliminate the tile's earlier rows from row ``i``, and scale it."""
+    row = np.uintp(i)
+    for j in range(start, stop, WIDTH):
+        values = load(out[row], j)
+        for k in range(np.uintp(first), row):
+            values = values - upper[k, row] * load(out[k], j)
+        store(out[row], j, factor * values)
+
+
 @compiled_in_place
-def _invert_small_factor(factor: Floats, out: Floats) -> None:
-    n = len(factor)
-    clear(out)
-    for i in range(n):
-        out[i, i] = 1.0
-        # Four rows at a time, padded to whole vectors: the padding meets only zeros.
-        for block in range(i // 4):
-            k = 4 * block
-            a, b, c, d = factor[i, k], factor[i, k + 1], factor[i, k + 2], factor[i, k + 3]
-            for j in range(padded(k + 4, n)):
-                out[i, j] -= (
-                    a * out[k, j] + b * out[k + 1, j] + c * out[k + 2, j] + d * out[k + 3, j]
-                )
-        for k in range(i // 4 * 4, i):
-            a = factor[i, k]
-            for j in range(k + 1):
-                out[i, j] -= a * out[k, j]
-        a = 1 / factor[i, i]
-        for j in range(i + 1):
-            out[i, j] *= a
+def _invert_small(matrix: Floats, inverse_factor: Floats) -> None:
+    """Eliminate ``[matrix | I]`` to ``[Lᵀ | L⁻¹]`` a tile at a time, and multiply out."""
+    n, zero = len(matrix), np.intp(0)
+    _mirror(matrix)
+    clear(inverse_factor)
+    for first in range(0, n, ROWS):
+        left = first // WIDTH * WIDTH
+        for j in range(left, n, WIDTH):
+            _add_tile(matrix, -1.0, matrix, matrix, first, j, zero, first)
+        for j in range(0, first, WIDTH):
+            _add_tile(inverse_factor, -1.0, matrix, inverse_factor, first, j, j, first)
+        for i in range(first, min(first + ROWS, n)):
+            pivot, inverse_factor[i, i] = matrix[i, i], 1.0
+            for k in range(first, i):
+                pivot -= matrix[k, i] ** 2
+            factor = 1 / np.sqrt(pivot)
+            _finish_row(matrix, matrix, first, i, factor, left, n)
+            _finish_row(inverse_factor, matrix, first, i, factor, zero, i + 1)
+    clear(matrix)
+    for first in range(0, n, ROWS):
+        for j in range(0, first + 1, WIDTH):
+            _add_tile(matrix, 1.0, inverse_factor, inverse_factor, first, j, first, n)
 
 
 @compiled_in_place
@@ -264,21 +299,20 @@ def invert(matrix: Floats, inverse_factor: Floats) -> None:
 
     ``inverse_factor`` gets the inverse of its lower Cholesky factor.
     """
-    _factorise(matrix)
-    n, info = _reference(len(matrix)), _reference(0)
     if len(matrix) < _SMALL:
-        _invert_small_factor(matrix, inverse_factor)
+        _invert_small(matrix, inverse_factor)
     else:
+        n, info = _reference(len(matrix)), _reference(0)
+        _dpotrf(_UPPER.ctypes, n, matrix.ctypes, n, info)
+        _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, matrix.ctypes, n, info)
         copy(matrix, inverse_factor)
-        _dtrtri(_UPPER.ctypes, _PLAIN.ctypes, n, inverse_factor.ctypes, n, info)
-    if len(matrix) <= _TINY:
-        clear(matrix)
-        for k in range(len(matrix)):
-            for i in range(k + 1):
-                add_scaled(matrix[i], inverse_factor[k, i], inverse_factor[k, : i + 1])
-    else:
-        copy(inverse_factor, matrix)
         _dlauum(_UPPER.ctypes, n, matrix.ctypes, n, info)
+    for i in range(len(matrix)):
+        if not 0 < inverse_factor[i, i] < np.inf:  # a pivot was not positive
+            raise ValueError(
+                "The kernel is too large for double precision. Use standardize=True, "
+                "or rescale X or the weights."
+            )
     _mirror(matrix)
 
 

@@ -156,6 +156,11 @@ def compiled_in_place(function: Function) -> Function:
     return _wrap(function, False, _nrt=False)
 
 
+def inlined(function: Function) -> Function:
+    """Compile a function in place and into each caller, so that its values stay in registers."""
+    return _wrap(function, False, _nrt=False, forceinline=True)
+
+
 def driver(function: Function) -> Function:
     """Mark a function that only calls others: Python runs it as it is, and Numba inlines it.
 

@@ -147,11 +147,8 @@ class BaseGP(BaseEstimator):
         """Yield the columns of new samples, a few at a time."""
         check_is_fitted(self, "n_iter_")
         flat = validate_epochs(self, X, reset=False)
-        solutions = [process.solution for process in self._models[0].processes]
-        sizes = (
-            len(s.alpha) * (1 if len(s.weight_of_feature) else len(s.weights)) for s in solutions
-        )
-        step = 1 + _CHUNK_VALUES // (sum(sizes) + flat.shape[1])
+        size = sum(3 * len(process.solution.alpha) for process in self._models[0].processes)
+        step = 1 + _CHUNK_VALUES // (size + flat.shape[1])
         for start in range(0, len(flat), step):
             yield self._kernel.columns(flat[start : start + step])
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_fnirs._core.covariance.term import Term
+from sklearn_fnirs._core.lanes import WIDTH
 from sklearn_fnirs._core.model.fit import Covariance
 from sklearn_fnirs._core.model.process import prefers_features
 from sklearn_fnirs._core.runtime import read_only
@@ -62,7 +63,8 @@ class Kernel:
             if prefers_features(terms, n_samples, d):
                 n_values += n_samples * (3 * d + 7 * own + 60) + 3 * d**2
             else:
-                n_values += n_samples * (d + 6 * own) + (own + 3) * n_samples**2
+                n_triangles = own if own == 1 else own + -own % WIDTH
+                n_values += n_samples * (d + 6 * own) + (n_triangles + 7) * n_samples**2 // 2
             n_weights, width = n_weights + own, width + d
         require_memory(
             8.0 * n_values,

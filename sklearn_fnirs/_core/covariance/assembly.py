@@ -9,12 +9,14 @@ from sklearn_fnirs._core.covariance.scaling import apply_scaling, fit_scaling
 from sklearn_fnirs._core.covariance.shared import Shared, add_shared, apply_shared, fit_shared
 from sklearn_fnirs._core.covariance.stationary import add_stationary, apply_metric, fit_metric
 from sklearn_fnirs._core.covariance.term import LINEAR, FittedTerm, Mapped, Metric, Term
-from sklearn_fnirs._core.linalg import add_gram, add_products, total
+from sklearn_fnirs._core.grams import empty_grams, one_gram
+from sklearn_fnirs._core.linalg import add_gram, add_products, clear, total
 from sklearn_fnirs._core.runtime import (
     Flags,
     Floats,
     Indices,
     Integer,
+    compiled,
     compiled_in_place,
     driver,
     entry_point,
@@ -28,7 +30,7 @@ _QUIET_SHARE, _QUIET_BLOCKS = 0.5, 4.0
 class Covariances(NamedTuple):
     """Samples against the training samples, under terms that are summed."""
 
-    grams: Floats  # (n_weights, n_samples, n_training); empty in feature space
+    grams: Floats  # each weight's, or for new samples their weighted sum; empty in feature space
     diagonal: Floats  # (n_weights, n_samples): each sample with itself
     noise: Floats  # of each sample: 1, or more for a loud one
     usable: Flags  # whether it holds any data
@@ -78,19 +80,50 @@ def map_samples(term: Term, fitted: FittedTerm, X: Floats, shared: Shared, rows:
 
 
 @compiled_in_place
-def _add_linear(
-    term: Term, edges: Indices, a: Floats, b: Floats, lower: bool | np.bool_, out: Floats
+def _add_pairs(matrix: Floats, lower: bool, factor: float, out: Floats) -> None:
+    pair = np.uintp(0)
+    for i in range(len(matrix)):
+        row, n_entries = matrix[i], np.uintp(i + 1 if lower else matrix.shape[1])
+        for j in range(n_entries):
+            out[pair + j] += factor * row[j]
+        pair += n_entries
+
+
+@compiled
+def _add_grams(
+    term: Term,
+    fitted: FittedTerm,
+    mapped: Mapped,
+    shared: Shared,
+    first_weight: Integer,
+    weights: Floats,
+    grams: Floats,
 ) -> None:
-    weight_of_block, start = term.weight_of_block, edges[0]
-    for block in range(len(weight_of_block)):
-        g, stop = weight_of_block[block], edges[block + 1]
-        if block + 1 < len(weight_of_block) and weight_of_block[block + 1] == g:
+    (scaling, metric, _, training), lower, first = fitted, len(weights) == 0, np.intp(0)
+    matrix = np.empty((2 if term.from_grams else len(mapped.rows), len(training.rows)))
+    for stop in range(1, len(term.weight_of_block) + 1):
+        g = term.weight_of_block[first]
+        if stop < len(term.weight_of_block) and term.weight_of_block[stop] == g:
             continue  # neighbours under one weight make one product
-        if stop > start and lower:
-            add_gram(out[g], a, start, stop)
-        elif stop > start:
-            add_products(out[g], a, b, start, stop)
-        start = stop
+        out = one_gram(grams, first_weight + g if lower else 0)
+        factor, a, b = (
+            1.0 if lower else weights[first_weight + g],
+            mapped.features,
+            training.features,
+        )
+        if term.from_grams:
+            for block in range(first, stop):
+                add_shared(shared, scaling, block, mapped, training, lower, factor, out, matrix)
+        else:
+            clear(matrix)
+            if term.kind != LINEAR:
+                add_stationary(term.kind, metric.decay, a, b, lower, matrix)
+            elif scaling.edges[stop] > scaling.edges[first] and lower:
+                add_gram(matrix, a, scaling.edges[first], scaling.edges[stop])
+            elif scaling.edges[stop] > scaling.edges[first]:
+                add_products(matrix, a, b, scaling.edges[first], scaling.edges[stop])
+            _add_pairs(matrix, lower, factor, out)
+        first = stop
 
 
 @entry_point
@@ -99,8 +132,8 @@ def _add_term(
     fitted: FittedTerm,
     mapped: Mapped,
     shared: Shared,
-    lower: bool | np.bool_,
     first_weight: Integer,
+    weights: Floats,
     out: Covariances,
 ) -> None:
     for i in range(len(mapped.rows)):
@@ -111,17 +144,8 @@ def _add_term(
             )
             out.usable[i] |= mapped.state[i, b] == PRESENT
         out.noise[i] = max(out.noise[i], total(mapped.energy[i]) / fitted.quiet_energy)
-    if len(out.grams) == 0:
-        return
-    grams, training = out.grams[first_weight:], fitted.training
-    if term.from_grams:
-        scratch = np.empty((2, len(training.rows)))
-        add_shared(shared, term, fitted.scaling, mapped, training, lower, grams, scratch)
-    elif term.kind == LINEAR:
-        _add_linear(term, fitted.scaling.edges, mapped.features, training.features, lower, grams)
-    else:
-        decay = fitted.metric.decay
-        add_stationary(term.kind, decay, mapped.features, training.features, lower, grams[0])
+    if len(out.grams):
+        _add_grams(term, fitted, mapped, shared, first_weight, weights, out.grams)
 
 
 @driver
@@ -131,18 +155,19 @@ def assemble(
     mapped: list[Mapped],
     shared: Shared,
     with_grams: bool,
-    lower: bool | np.bool_,
+    weights: Floats,
 ) -> Covariances:
-    """Return each weight's matrix between the ``mapped`` samples and the training samples.
+    """Return the covariances between the ``mapped`` samples and the training samples.
 
-    With ``lower`` they are the training samples, and only the lower triangles are filled.
+    While the ``weights`` are unknown and empty, the two are the same samples.
     """
     n_weights, n, first_weight = 0, len(mapped[0].rows), np.intp(0)
     for term in terms:
         n_weights += len(term.weights)
-    grams = np.zeros((n_weights if with_grams else 0, n, len(fitted[0].training.rows)))
+    n_pairs = n * len(fitted[0].training.rows) if len(weights) else n * (n + 1) // 2
+    grams = empty_grams(with_grams * (1 if len(weights) else n_weights), n_pairs)
     out = Covariances(grams, np.zeros((n_weights, n)), np.ones(n), np.zeros(n, np.bool_))
     for t in range(len(terms)):
-        _add_term(terms[t], fitted[t], mapped[t], shared, lower, first_weight, out)
+        _add_term(terms[t], fitted[t], mapped[t], shared, first_weight, weights, out)
         first_weight += len(terms[t].weights)
     return out

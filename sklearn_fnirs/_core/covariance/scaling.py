@@ -13,8 +13,17 @@ from sklearn_fnirs._core.covariance.outliers import (
     drop_outliers,
 )
 from sklearn_fnirs._core.covariance.term import BY_COLUMN, LINEAR, Mapped, Scaling, Term
+from sklearn_fnirs._core.lanes import WIDTH, load, or_else, store, summed, zeros
 from sklearn_fnirs._core.linalg import copy, scale, total
-from sklearn_fnirs._core.runtime import Flags, Floats, Indices, Integer, compiled, compiled_in_place
+from sklearn_fnirs._core.runtime import (
+    Flags,
+    Floats,
+    Indices,
+    Integer,
+    compiled,
+    compiled_in_place,
+    inlined,
+)
 
 _FLAT = 1e-10  # a spread below this share of the values themselves is rounding
 
@@ -48,12 +57,15 @@ def _set_energy(
     X: Floats, rows: Indices, start: Integer, mean: Floats, factor: Floats, energy: Floats
 ) -> None:
     for i in range(len(rows)):
-        row, first, squares, n_observed = np.uintp(rows[i]), np.uintp(start), 0.0, 0
-        for j in range(np.uintp(len(mean))):
-            value = (X[row, first + j] - mean[j]) * factor[j]
-            squares += value * value if value == value else 0.0
-            n_observed += value == value
-        energy[i] = squares if n_observed else ABSENT
+        values, squares = X[np.uintp(rows[i]), start:], zeros()
+        for j in range(0, len(mean), WIDTH):
+            lanes = or_else((load(values, j) - load(mean, j)) * load(factor, j), 0.0)
+            squares = squares + lanes * lanes
+        energy[i] = ABSENT
+        for j in range(len(mean)):
+            if not math.isnan(values[j]):
+                energy[i] = summed(squares)
+                break
 
 
 @compiled_in_place
@@ -98,42 +110,45 @@ def fit_scaling(
     return scaling
 
 
-@compiled_in_place
-def _standardise(
-    scaling: Scaling, values: Floats, start: Integer, out: Floats
-) -> tuple[float, bool]:
-    """Set one sample's features in a block. Return their energy, and whether it holds data."""
-    mean, factor, varies, centred, _, _, _ = scaling
-    first, energy, n_observed = np.uintp(start), 0.0, 0
-    for j in range(np.uintp(len(values))):
-        value, centre = values[j], mean[first + j]
-        n_observed += (value == value) & varies[first + j]
-        value = ((value if value == value else centre) - centred * centre) * factor[first + j]
-        out[j] = value
-        energy += value * value
-    return energy, n_observed > 0
+@inlined
+def _standardise(values: Floats, mean: Floats, factor: Floats, centred: bool, out: Floats) -> float:
+    """Set one sample's features in a block, and return their energy."""
+    squares = zeros()
+    for j in range(0, len(mean), WIDTH):
+        centre = load(mean, j)
+        lanes = (or_else(load(values, j), centre) - (1.0 * centred) * centre) * load(factor, j)
+        squares = squares + lanes * lanes
+        store(out, j, lanes)
+    return summed(squares)
 
 
 @compiled_in_place
-def _fill(term: Term, scaling: Scaling, X: Floats, mapped: Mapped, scratch: Floats) -> None:
+def _fill(term: Term, scaling: Scaling, X: Floats, mapped: Mapped, b: int, scratch: Floats) -> None:
+    """Set the samples' features, energy and state in block ``b``."""
     rows, features, energy, state = mapped
-    for i in range(len(rows)):
-        for b in range(len(term.edges) - 1):
-            values = X[rows[i], term.edges[b] : term.edges[b + 1]]
-            out, start = features[i, scaling.edges[b] : scaling.edges[b + 1]], term.edges[b]
-            whole, start = len(out) == len(values), start - term.edges[0]
-            energy[i, b], seen = _standardise(scaling, values, start, out if whole else scratch)
-            state[i, b] = PRESENT if seen else MISSING
-            if not whole:
-                n_kept = 0
-                for j in range(len(values)):
-                    if scaling.varies[start + j]:
-                        out[n_kept] = scratch[j]
-                        n_kept += 1
-            if energy[i, b] > scaling.limit[b]:
-                energy[i, b], state[i, b] = 0.0, OUTLYING
-                for j in range(len(out)):
-                    out[j] = 0.0
+    start, own = (
+        term.edges[b],
+        slice(term.edges[b] - term.edges[0], term.edges[b + 1] - term.edges[0]),
+    )
+    mean, factor, varies = scaling.mean[own], scaling.factor[own], scaling.varies[own]
+    kept, limit = slice(scaling.edges[b], scaling.edges[b + 1]), scaling.limit[b]
+    for i in range(np.uintp(len(rows))):
+        values, out = X[np.uintp(rows[i]), start:], features[i, kept]
+        whole, seen = len(out) == len(mean), False
+        squares = _standardise(values, mean, factor, scaling.centred, out if whole else scratch)
+        for j in range(len(mean)):
+            if seen := varies[j] and not math.isnan(values[j]):
+                break
+        n_kept = 0
+        for j in range(0 if whole else len(mean)):
+            if varies[j]:
+                out[n_kept] = scratch[j]
+                n_kept += 1
+        energy[i, b], state[i, b] = squares, PRESENT if seen else MISSING
+        if squares > limit:
+            energy[i, b], state[i, b] = 0.0, OUTLYING
+            for j in range(len(out)):
+                out[j] = 0.0
 
 
 @compiled
@@ -142,5 +157,7 @@ def apply_scaling(term: Term, scaling: Scaling, X: Floats, rows: Indices) -> Map
     shape = len(rows), len(scaling.limit)
     features = np.empty((len(rows), scaling.edges[-1]))
     mapped = Mapped(rows, features, np.empty(shape), np.empty(shape, np.int8))
-    _fill(term, scaling, X, mapped, np.empty(len(scaling.mean)))
+    scratch = np.empty(len(scaling.mean))
+    for b in range(shape[1]):
+        _fill(term, scaling, X, mapped, b, scratch)
     return mapped

@@ -17,9 +17,16 @@ from sklearn_fnirs._core.covariance.outliers import (
     drop_outliers,
 )
 from sklearn_fnirs._core.covariance.scaling import share_unit_variance
-from sklearn_fnirs._core.covariance.term import Mapped, Scaling, Term
+from sklearn_fnirs._core.covariance.term import Mapped, Scaling
 from sklearn_fnirs._core.linalg import clear, copy, dot, scale
-from sklearn_fnirs._core.runtime import Floats, Indices, compiled, compiled_in_place, read_only
+from sklearn_fnirs._core.runtime import (
+    Floats,
+    Indices,
+    Integer,
+    compiled,
+    compiled_in_place,
+    read_only,
+)
 
 # Below this mean width, multiplying the features again is as quick as gathering from each piece.
 _NARROWEST_PIECES = 40
@@ -169,27 +176,28 @@ def apply_shared(shared: Shared, scaling: Scaling, rows: Indices) -> Mapped:
 @compiled_in_place
 def add_shared(
     shared: Shared,
-    term: Term,
     scaling: Scaling,
+    block: Integer,
     a: Mapped,
     b: Mapped,
-    lower: bool | np.bool_,
+    lower: bool,
+    weight: float,
     out: Floats,
     scratch: Floats,
 ) -> None:
-    """Add the products of the standardised samples ``a`` with ``b``, weight by weight."""
+    """Add a block's products of the standardised samples ``a`` with ``b``, pair after pair."""
     n, n_all, offset, factor = len(b.rows), shared.grams.shape[1], scratch[0], scratch[1]
-    for block in range(len(shared.edges) - 1):
-        for p in range(shared.edges[block], shared.edges[block + 1]):
-            gram, offsets = shared.grams[p], scaling.mean[p * n_all :]
-            if not scaling.varies[p]:
-                continue
-            for j in range(n):
-                counts = b.state[j, block] == PRESENT and shared.squares[p, b.rows[j]] != ABSENT
-                offset[j], factor[j] = offsets[b.rows[j]], counts * scaling.factor[p] ** 2
-            for i in range(len(a.rows)):
-                row, into = np.uintp(a.rows[i]), out[term.weight_of_block[block], i]
-                if a.state[i, block] == PRESENT and shared.squares[p, row] != ABSENT:
-                    own = offsets[row]
-                    for j in range(i + 1 if lower else n):
-                        into[j] += (gram[row, np.uintp(b.rows[j])] - own - offset[j]) * factor[j]
+    for p in range(shared.edges[block], shared.edges[block + 1]):
+        gram, offsets, pair = shared.grams[p], scaling.mean[p * n_all :], np.uintp(0)
+        if not scaling.varies[p]:
+            continue
+        for j in range(n):
+            counts = b.state[j, block] == PRESENT and shared.squares[p, b.rows[j]] != ABSENT
+            offset[j], factor[j] = offsets[b.rows[j]], counts * weight * scaling.factor[p] ** 2
+        for i in range(len(a.rows)):
+            row, n_entries = np.uintp(a.rows[i]), np.uintp(i + 1 if lower else n)
+            if a.state[i, block] == PRESENT and shared.squares[p, row] != ABSENT:
+                own, products = offsets[row], gram[row]
+                for j in range(n_entries):
+                    out[pair + j] += (products[np.uintp(b.rows[j])] - own - offset[j]) * factor[j]
+            pair += n_entries

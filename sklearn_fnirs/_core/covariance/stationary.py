@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from sklearn_fnirs._core.covariance.outliers import PRESENT
 from sklearn_fnirs._core.covariance.term import EXPONENTIAL, WHITENED, Mapped, Metric, Term
+from sklearn_fnirs._core.lanes import WIDTH, Lanes, load, store
 from sklearn_fnirs._core.linalg import (
+    ROWS,
     add_gram,
     clear,
     copy,
@@ -15,17 +17,18 @@ from sklearn_fnirs._core.linalg import (
     eigen_decompose,
     exp_of_minus,
     multiply,
-    padded,
     scale,
+    tile,
+    tile_rows,
     total,
     transposed,
 )
-from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place
+from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place, inlined
 
 # Whitening adds this share of the mean variance, so that it does not blow up what is nearly flat.
 _RIDGE = 0.3
 _SOFTENING = 1e-3  # of the mean distance: a sample on the mean must not decide the typical one
-_CACHED_FEATURES = 32  # of a wide block, so many at a time stay in the processor's cache
+_Sized = tuple[Floats, Floats]  # features, and their sums by block
 
 
 @compiled
@@ -132,58 +135,61 @@ def apply_metric(metric: Metric, mapped: Mapped) -> Floats:
     return transposed(mapped.features)
 
 
-@compiled_in_place
-def _add_distances(kind: int, a: Floats, i: int, b: Floats, out: Floats) -> None:
-    """Add the distances of column ``i`` of ``a`` from the first columns of ``b``."""
-    n_fours = len(a) // 4  # four features at a time, which quarters the traffic to the sums
-    for k in range(0, 4 * n_fours, 4):
-        p, q, r, s = a[k, i], a[k + 1, i], a[k + 2, i], a[k + 3, i]
-        for j in range(len(out)):
-            t, u, v, w = p - b[k, j], q - b[k + 1, j], r - b[k + 2, j], s - b[k + 3, j]
-            if kind == EXPONENTIAL:
-                out[j] += abs(t) + abs(u) + abs(v) + abs(w)
-            else:
-                out[j] += t * t + u * u + v * v + w * w
-    for k in range(4 * n_fours, len(a)):
-        p = a[k, i]
-        for j in range(len(out)):
-            out[j] += abs(p - b[k, j]) if kind == EXPONENTIAL else (p - b[k, j]) ** 2
+@compiled
+def _sizes(kind: int, features: Floats, n_blocks: int) -> Floats:
+    """Return each block's sum of the features, or of their squares."""
+    out, width = np.zeros((n_blocks, features.shape[1])), len(features) // n_blocks
+    for k in range(len(features)):
+        own, values = out[k // width], features[k]
+        for j in range(0, len(values), WIDTH):
+            lanes = load(values, j)
+            store(own, j, load(own, j) + (lanes if kind == EXPONENTIAL else lanes * lanes))
+    return out
+
+
+@inlined
+def _add_exponent(sums: Floats, j: int, exponent: Lanes) -> None:
+    store(sums[0], j, load(sums[0], j) + exponent)
+    store(sums[1], j, load(sums[1], j) + exp_of_minus(exponent))
 
 
 @compiled_in_place
-def _add_block(
-    kind: int, rate: float, a: Floats, b: Floats, lower: bool | np.bool_, sums: Floats
+def _sum_blocks(
+    kind: int, decay: Floats, a: _Sized, b: _Sized, i: int, n_columns: int, sums: Floats
 ) -> None:
-    """Add a block's exponents and kernel to the first two sums. The third is zeros to work in."""
-    n = b.shape[1]
-    for start in range(0, len(a), _CACHED_FEATURES):
-        some_a, some_b = a[start : start + _CACHED_FEATURES], b[start : start + _CACHED_FEATURES]
-        for i in range(a.shape[1]):
-            _add_distances(kind, some_a, i, some_b, sums[2, i, : padded(i + 1, n) if lower else n])
-    for i in range(a.shape[1]):
-        joint, apart, distance = sums[0, i], sums[1, i], sums[2, i]
-        for j in range(padded(i + 1, n) if lower else n):
-            exponent, distance[j] = rate * distance[j], 0.0
-            joint[j] += exponent
-            apart[j] += exp_of_minus(exponent)
+    """Add up the blocks' exponents and kernels, for a tile's rows from ``i`` on.
+
+    With |x - y| = x + y - 2 min(x, y), both kinds of distance cost one matrix product.
+    """
+    width, (e, f, g, h) = len(a[0]) // len(decay), tile_rows(i, a[0].shape[1])
+    for block in range(len(decay)):
+        rate, own, start = decay[block], a[1][block], block * width
+        for j in range(0, n_columns if rate > 0 else 0, WIDTH):
+            p, q, r, s = tile(a[0], b[0], i, j, start, start + width, kind == EXPONENTIAL)
+            other = rate * load(b[1][block], j)
+            _add_exponent(sums[0], j, other + rate * own[e] - 2 * rate * p)
+            _add_exponent(sums[1], j, other + rate * own[f] - 2 * rate * q)
+            _add_exponent(sums[2], j, other + rate * own[g] - 2 * rate * r)
+            _add_exponent(sums[3], j, other + rate * own[h] - 2 * rate * s)
 
 
 @compiled
 def add_stationary(
-    kind: int, decay: Floats, a: Floats, b: Floats, lower: bool | np.bool_, out: Floats
+    kind: int, decay: Floats, a: Floats, b: Floats, lower: bool, out: Floats
 ) -> None:
     """Add the mean of two kernels: one on all blocks at once, and the mean of one per block.
 
     With ``lower``, only to the lower triangle.
     """
-    width, n_live, sums = len(a) // len(decay), 0, np.zeros((3, len(out), out.shape[1]))
-    for block in range(len(decay)):
-        if decay[block] > 0:
-            start, stop = block * width, (block + 1) * width
-            _add_block(kind, decay[block], a[start:stop], b[start:stop], lower, sums)
-            n_live += 1
-    share = 1 / max(n_live, 1)
-    for i in range(len(out)):
-        for j in range(i + 1 if lower else out.shape[1]):
-            joint = exp_of_minus(share * sums[0, i, j])
-            out[i, j] += 0.5 * (joint + (share * sums[1, i, j] if n_live else joint))
+    n, n_live, sums = out.shape[1], 0, np.empty((ROWS, 2, out.shape[1] + WIDTH))
+    for rate in decay:
+        n_live += rate > 0
+    sizes, share = _sizes(kind, b, len(decay)), 1 / max(n_live, 1)
+    left, right = (a, sizes if lower else _sizes(kind, a, len(decay))), (b, sizes)
+    for first in range(0, len(out), ROWS):
+        clear(sums)
+        _sum_blocks(kind, decay, left, right, first, first + 1 if lower else n, sums)
+        for i in range(first, min(first + ROWS, len(out))):
+            for j in range(i + 1 if lower else n):
+                joint = exp_of_minus(share * sums[i - first, 0, j])
+                out[i, j] += 0.5 * (joint + (share * sums[i - first, 1, j] if n_live else joint))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_fnirs._core.grams import set_products_and_traces, set_weighted_sum
+from sklearn_fnirs._core.lanes import WIDTH
 from sklearn_fnirs._core.linalg import (
     add_gram,
     add_scaled,
@@ -12,7 +14,7 @@ from sklearn_fnirs._core.linalg import (
     dot,
     invert,
     multiply,
-    padded,
+    scale,
     set_products,
     sum_of_squares,
     total,
@@ -25,7 +27,7 @@ BIAS = -1  # the position, among the weights, of the intercept's prior variance 
 class Kernel(NamedTuple):
     """K = Σ weights[g] K_g + bias. Of ``grams`` and ``features``, the empty one is not used."""
 
-    grams: Floats  # the K_g: lower triangles, with zeros above
+    grams: Floats  # the K_g, as the module of that name lays them out
     features: Floats  # (n_features, n_samples), ending with the intercept's row of ones
     weight_of_feature: Indices
 
@@ -47,7 +49,7 @@ class Posterior(NamedTuple):
     root: Floats
     inverse_factor: Floats  # of B = L Lᵀ: the inverse of L
     inverse: Floats  # root B⁻¹ root: (K + 1 / tau)⁻¹, or the covariance of the coefficients
-    by_sample: Floats  # in feature space, the covariance of each coefficient with each sample
+    by_sample: Floats  # in feature space each coefficient's covariance with each sample; or scratch
 
 
 @compiled
@@ -58,29 +60,8 @@ def empty_posterior(kernel: Kernel, n_weights: int) -> Posterior:
     return Posterior(
         vectors[0], vectors[1], vectors[2], vectors[3], vectors[4], by_weight[0], by_weight[1],
         np.empty(n_weights), np.empty(1), np.empty(size), np.empty((size, size)),
-        np.empty((size, size)), np.empty((max(d, 1), n)),
+        np.empty((size, size)), np.empty((d, n) if d else (n, WIDTH)),
     )  # fmt: skip
-
-
-@compiled_in_place
-def add_gram_times(
-    out: Floats, weight: float, gram: Floats, vector: Floats, other: Floats
-) -> float:
-    """Add ``weight * gram @ vector`` to ``out``, and return the trace of ``gram @ other``.
-
-    One pass gives both: with many channels, reading the matrices is most of the work.
-    """
-    n, trace = len(vector), 0.0
-    for i in range(n):
-        own, row_sum = weight * vector[i], 0.0
-        for j in range(padded(i + 1, n)):
-            entry = gram[i, j]
-            trace += entry * other[i, j]
-            row_sum += entry * vector[j]
-            out[j] += entry * own
-        trace -= 0.5 * gram[i, i] * other[i, i]
-        out[i] += weight * row_sum - gram[i, i] * own
-    return 2 * trace
 
 
 @compiled_in_place
@@ -88,11 +69,7 @@ def _invert_b(grams: Floats, weights: Floats, out: Posterior) -> None:
     matrix, root, n = out.inverse, out.root, len(out.root)
     for i in range(n):
         root[i] = math.sqrt(out.tau[i])
-    for g in range(len(grams)):
-        weight = weights[g]
-        for i in range(n):
-            for j in range(padded(i + 1, n)):
-                matrix[i, j] += weight * grams[g, i, j]
+    set_weighted_sum(grams, weights, matrix)
     bias = weights[BIAS]
     for i in range(n):
         row, own = matrix[i], root[i]
@@ -106,7 +83,7 @@ def _invert_b(grams: Floats, weights: Floats, out: Posterior) -> None:
 def _in_sample_space(grams: Floats, weights: Floats, out: Posterior) -> None:
     tau, nu, mean, variance, alpha, parts, jacobian, dof, hat, root, factor, inverse, scratch = out
     _invert_b(grams, weights, out)
-    n, scaled_nu = len(tau), scratch[0]
+    n, scaled_nu = len(tau), jacobian[0]
     for i in range(n):
         scaled_nu[i] = nu[i] / root[i]
     for i in range(n):  # two triangular products lose fewer digits than one with the inverse
@@ -125,13 +102,15 @@ def _in_sample_space(grams: Floats, weights: Floats, out: Posterior) -> None:
     intercept = weights[BIAS] * total(alpha)
     for i in range(n):
         parts[BIAS, i] = intercept
-    if len(grams) == 1:  # what the intercept does not explain, the only other part does
+    if len(weights) == 2:  # what the intercept does not explain, the only other part does
         dof[0] = total_dof - dof[BIAS]
         for i in range(n):
             parts[0, i] = mean[i] - intercept
     else:
-        for g in range(len(grams)):
-            dof[g] = weights[g] * add_gram_times(parts[g], weights[g], grams[g], alpha, inverse)
+        set_products_and_traces(grams, alpha, inverse, parts, dof[:BIAS], scratch)
+        for g in range(len(weights) + BIAS):
+            dof[g] *= weights[g]
+            scale(parts[g], weights[g])
     set_products(jacobian, parts, inverse)
     for g in range(len(weights)):
         for i in range(n):

@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
+from sklearn_fnirs._core.grams import set_weighted_sum
 from sklearn_fnirs._core.inference.likelihood import Likelihood
-from sklearn_fnirs._core.inference.posterior import BIAS, Kernel, add_gram_times
+from sklearn_fnirs._core.inference.posterior import BIAS, Kernel
 from sklearn_fnirs._core.linalg import add_scaled, dot, total
 from sklearn_fnirs._core.runtime import Floats, compiled
 
@@ -25,8 +26,12 @@ def _kernel_times(kernel: Kernel, weights: Floats, vector: Floats) -> Floats:
     out = np.zeros(len(vector))
     for j in range(len(features) + BIAS):
         add_scaled(out, weights[weight_of_feature[j]] * dot(features[j], vector), features[j])
-    for g in range(len(grams)):
-        add_gram_times(out, weights[g], grams[g], vector, grams[g])
+    if len(grams):
+        lower = np.zeros((len(vector), len(vector)))
+        set_weighted_sum(grams, weights, lower)
+        for i in range(len(vector)):
+            add_scaled(out, vector[i], lower[i, :i])
+            out[i] += dot(lower[i], vector)
     return out
 
 

@@ -76,7 +76,10 @@ def prefers_features(terms: list[Term], n_samples: int, n_features: int) -> bool
 def _kernel(term: Term, fitted: FittedTerm, grams: Floats) -> Kernel:
     features, edges = fitted.training.features, fitted.scaling.edges
     d = 0 if len(grams) else edges[-1] + 1
-    by_feature, weight_of_feature = np.ones((d, grams.shape[2])), np.full(d, BIAS, np.intp)
+    by_feature, weight_of_feature = (
+        np.ones((d, len(fitted.training.rows))),
+        np.full(d, BIAS, np.intp),
+    )
     for b in range(len(edges) - 1 if d else 0):
         for j in range(edges[b], edges[b + 1]):
             weight_of_feature[j] = term.weight_of_block[b]
@@ -185,7 +188,7 @@ def fit_process(
         fitted.append(own)
         mapped.append(own.training)
     with_grams = not prefers_features(terms, len(rows), fitted[0].scaling.edges[-1])
-    covariances = assemble(terms, fitted, mapped, shared, with_grams, np.bool_(True))
+    covariances = assemble(terms, fitted, mapped, shared, with_grams, np.empty(0))
     solution, diagnostics = _solve(terms[0], fitted[0], covariances, training, settings, tol)
     return Process(fitted, solution), diagnostics
 
@@ -200,9 +203,7 @@ def _predict(
     basis, prior_variance = np.empty((len(mean), len(alpha))), _prior_variance(diagonal, weights)
     for i in range(len(mean)):
         for j in range(len(alpha)):
-            basis[i, j] = weights[BIAS] if len(grams) else 1.0
-        for g in range(len(grams)):
-            add_scaled(basis[i], weights[g], grams[g, i])
+            basis[i, j] = weights[BIAS] + grams.flat[i * len(alpha) + j] if len(grams) else 1.0
         for j in range(len(weight_of_feature) + BIAS):  # what is left is in the constant columns
             basis[i, j] = features[i, j]
             prior_variance[i] -= weights[weight_of_feature[j]] * features[i, j] ** 2
@@ -232,6 +233,7 @@ def predict_process(
     for t in range(len(terms)):
         mapped.append(map_samples(terms[t], process.terms[t], X, shared, rows))
     with_grams = len(process.solution.weight_of_feature) == 0
-    covariances = assemble(terms, process.terms, mapped, shared, with_grams, np.bool_(False))
+    weights = process.solution.weights
+    covariances = assemble(terms, process.terms, mapped, shared, with_grams, weights)
     _predict(process.solution, covariances, mapped[0].features, mean, spread)
     return covariances.usable
