@@ -48,8 +48,8 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any)
 def _elementwise(function: Any, emit: Callable[..., Any], on_numbers: bool = False) -> None:
     """Teach Numba a function of two operands. Beside lanes, a number stands for eight."""
     number = types.float64
-    results = dict.fromkeys([(_LANES, _LANES), (_LANES, number), (number, _LANES)], _LANES)
-    results |= {(number, number): number} if on_numbers else {}
+    results: dict[Any, Any] = {(number, number): number} if on_numbers else {}
+    results |= dict.fromkeys([(_LANES, _LANES), (_LANES, number), (number, _LANES)], _LANES)
 
     def lower(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         wide = signature.return_type == _LANES
@@ -73,6 +73,8 @@ def _native(result: Any, emit: Callable[..., Any]) -> Callable[[Function], Funct
 
 def _locate(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, Any, Any]:
     """Return the address of a vector's entry, whether eight fit in from there, and which do."""
+    if kinds[0] != types.Array(types.float64, 1, "C", readonly=not kinds[0].mutable):
+        raise TypeError(f"Lanes need a contiguous vector of doubles, got {kinds[0]}.")
     vector, start = context.make_array(kinds[0])(context, builder, values[0]), values[1]
     room = builder.sub(builder.extract_value(vector.shape, 0), start)
     positions = ir.VectorType(room.type, WIDTH)(list(range(WIDTH)))

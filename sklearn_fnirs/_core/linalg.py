@@ -231,13 +231,13 @@ def solve(system: Floats, size: Integer) -> None:
             row, factor = system[i], system[i, k]
             for j in range(first, len(own), WIDTH):
                 store(row, j, load(row, j) - factor * load(own, j))
-    for k in range(size - 1, 0, -1):
-        if system.shape[1] == size + 1:  # the usual case, with too short a row for the loop below
-            for i in range(k):
-                system[i, size] -= system[i, k] * system[k, size]
-        else:
-            for i in range(k):
-                add_scaled(system[i, size:], -system[i, k], system[k, size:])
+    for i in range(size - 2, -1, -1):
+        row = system[i]
+        for j in range(size, len(row), WIDTH):
+            values = load(row, j)
+            for k in range(np.uintp(i + 1), np.uintp(size)):
+                values = values - row[k] * load(system[k], j)
+            store(row, j, values)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""How the core is compiled and called. Whatever depends on Numba's inner workings is here."""
+"""How the core is compiled and called. Numba's undocumented options are used here alone."""
 
 import signal
 import threading

@@ -12,7 +12,7 @@ from sklearn_fnirs._core.linalg import (
 )
 
 
-@pytest.mark.parametrize("n", [1, 3, 4, 9, 37, 310])
+@pytest.mark.parametrize("n", [*range(1, 18), 37, 349, 350])
 def test_inverse_matches_numpy(n):
     matrix = np.cov(np.random.default_rng(0).normal(size=(n, n + 5))) + np.eye(n)
     inverse = np.tril(matrix)
@@ -35,7 +35,7 @@ def test_loops_and_blas_match_numpy_on_either_side_of_the_switch(n):
     assert_allclose(gram.T * values @ gram, full, atol=1e-10)
 
 
-@pytest.mark.parametrize("n_sides", [1, 4])
+@pytest.mark.parametrize("n_sides", [1, 4, 19])
 @pytest.mark.parametrize("n", [1, 2, 45])
 def test_elimination_matches_numpy(n, n_sides):
     system = np.random.default_rng(0).normal(size=(n, n + n_sides))
@@ -45,7 +45,7 @@ def test_elimination_matches_numpy(n, n_sides):
     assert_allclose(system[:, n:], expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("n", [3, 12])
+@pytest.mark.parametrize("n", [3, 12, 400])
 def test_an_indefinite_matrix_is_refused(n):
     with pytest.raises(ValueError, match="double precision"):
         invert(np.diag(np.where(np.arange(n) == 1, -1.0, 1.0)), np.empty((n, n)))

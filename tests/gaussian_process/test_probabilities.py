@@ -118,6 +118,18 @@ def test_a_signal_in_few_channels_has_a_calibration_slope_near_one(
     assert 0.8 <= slope.item() <= 1.25
 
 
+def test_a_small_study_with_many_more_features_is_not_timid(epochs):
+    # Here a left-out subject moves the intercept by more than the whole signal.
+    log_odds, labels = [], []
+    for seed in range(12):
+        X, y = epochs(140, 44, 300, effect=0, seed=seed)
+        X[y == 1, :2, 100:200] += 0.45
+        log_odds.append(OptodeMultiKernelGPC().fit(X[:40], y[:40]).decision_function(X[40:]))
+        labels.append(y[40:])
+    slope = LogisticRegression(C=1e6).fit(np.c_[np.ravel(log_odds)], np.ravel(labels)).coef_
+    assert 0.8 <= slope.item() <= 1.6
+
+
 @pytest.mark.parametrize("kernel", ["linear", "auto"])
 def test_more_rows_of_the_same_subjects_give_better_probabilities(epochs, kernel):
     losses, groups = [], np.arange(390) // 3

@@ -106,11 +106,8 @@ def _add_grams(
         if stop < len(term.weight_of_block) and term.weight_of_block[stop] == g:
             continue  # neighbours under one weight make one product
         out = one_gram(grams, first_weight + g if lower else 0)
-        factor, a, b = (
-            1.0 if lower else weights[first_weight + g],
-            mapped.features,
-            training.features,
-        )
+        factor = 1.0 if lower else weights[first_weight + g]
+        a, b = mapped.features, training.features
         if term.from_grams:
             for block in range(first, stop):
                 add_shared(shared, scaling, block, mapped, training, lower, factor, out, matrix)
@@ -123,7 +120,7 @@ def _add_grams(
             elif scaling.edges[stop] > scaling.edges[first]:
                 add_products(matrix, a, b, scaling.edges[first], scaling.edges[stop])
             _add_pairs(matrix, lower, factor, out)
-        first = stop
+        first = np.intp(stop)
 
 
 @entry_point

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_fnirs._core.linalg import add_scaled, clear, dot, set_products, solve
+from sklearn_fnirs._core.lanes import WIDTH
+from sklearn_fnirs._core.linalg import add_scaled, clear, copy, dot, set_products, solve
 from sklearn_fnirs._core.runtime import Floats, Integer, compiled, compiled_in_place
 
 
@@ -36,7 +37,7 @@ def empty_curvature(n_weights: int, rank: int, has_hyperprior: bool) -> Curvatur
 def empty_system(curvature: Curvature, n_sides: Integer) -> Floats:
     """Return the scratch space that ``divide`` needs for so many right-hand sides."""
     size = len(curvature.product) if len(curvature.product) else len(curvature.scratch)
-    return np.empty((size, size + n_sides))
+    return np.empty((size, size + n_sides + -(size + n_sides) % WIDTH))  # whole lanes are quicker
 
 
 @compiled_in_place
@@ -61,18 +62,17 @@ def times(curvature: Curvature, vector: Floats, out: Floats) -> None:
 def divide(curvature: Curvature, sides: Floats, system: Floats) -> None:
     """Overwrite ``sides``, of shape ``(n_weights, n_sides)``, with ``H⁻¹ @ sides``."""
     diagonal, left, right, _, product = curvature
-    size = len(system)
+    size, stop = len(system), len(system) + sides.shape[1]
     clear(system)
     if len(product):
         set_products(product, left, right)
         for g in range(size):
-            add_scaled(system[g], 1.0, product[g])
-            add_scaled(system[g, size:], 1.0, sides[g])
+            copy(product[g], system[g])
+            copy(sides[g], system[g, size:])
             system[g, g] += diagonal[g]
         solve(system, size)
-        clear(sides)
         for g in range(size):
-            add_scaled(sides[g], 1.0, system[g, size:])
+            copy(system[g, size:stop], sides[g])
         return
     for g in range(len(diagonal)):  # Woodbury's identity (R&W A.9)
         for k in range(size):
@@ -83,6 +83,6 @@ def divide(curvature: Curvature, sides: Floats, system: Floats) -> None:
     solve(system, size)
     for g in range(len(diagonal)):
         for k in range(size):
-            add_scaled(sides[g], -left[g, k], system[k, size:])
+            add_scaled(sides[g], -left[g, k], system[k, size:stop])
         for j in range(sides.shape[1]):
             sides[g, j] /= diagonal[g]

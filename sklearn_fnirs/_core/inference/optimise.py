@@ -145,7 +145,8 @@ def infer(
         state[n + i] = likelihood.noise[i] + prior_variance[i]
     if not (optimize and likelihood.gaussian):
         if optimize and has_hyperprior(search.hyperprior):
-            guess_state(kernel, start, prior_variance, likelihood, state)
+            level_variance = search.hyperprior.level_variance
+            guess_state(kernel, start, prior_variance, likelihood, level_variance, state)
         budget = min(max_iter, _JOINT_SWEEPS) if optimize else max_iter
         n_iter, converged = propagate(approximation, iteration, optimize, tol, budget)
     if converged or n_iter >= max_iter:

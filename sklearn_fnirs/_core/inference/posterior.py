@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_fnirs._core.grams import set_products_and_traces, set_weighted_sum
-from sklearn_fnirs._core.lanes import WIDTH
+from sklearn_fnirs._core.lanes import WIDTH, load, store, summed, zeros
 from sklearn_fnirs._core.linalg import (
     add_gram,
     add_scaled,
@@ -87,17 +87,25 @@ def _in_sample_space(grams: Floats, weights: Floats, out: Posterior) -> None:
     for i in range(n):
         scaled_nu[i] = nu[i] / root[i]
     for i in range(n):  # two triangular products lose fewer digits than one with the inverse
-        add_scaled(alpha, dot(factor[i], scaled_nu), factor[i])
-    hat[0], total_dof = sum_of_squares(inverse), 0.0
+        row, terms = factor[i], zeros()
+        for j in range(0, i + 1, WIDTH):
+            terms = terms + load(row, j) * load(scaled_nu, j)
+        own = summed(terms)
+        for j in range(0, i + 1, WIDTH):
+            store(alpha, j, load(alpha, j) + own * load(row, j))
+    hat[0], total_dof, squares, entries = 0.0, 0.0, zeros(), zeros()
     for i in range(n):
         row, own, leverage = inverse[i], root[i], 1 - inverse[i, i]
         alpha[i] *= own
         mean[i], variance[i] = (nu[i] - alpha[i]) / tau[i], max(leverage, 0.0) / tau[i]
         hat[0] += 2 * leverage - 1
         total_dof += leverage
-        for j in range(n):
-            row[j] *= own * root[j]
-        dof[BIAS] += weights[BIAS] * total(row)
+        for j in range(0, n, WIDTH):
+            plain = load(row, j)
+            scaled = plain * own * load(root, j)
+            squares, entries = squares + plain * plain, entries + scaled
+            store(row, j, scaled)
+    hat[0], dof[BIAS] = hat[0] + summed(squares), weights[BIAS] * summed(entries)
 
     intercept = weights[BIAS] * total(alpha)
     for i in range(n):
@@ -122,6 +130,8 @@ def _in_feature_space(kernel: Kernel, weights: Floats, out: Posterior) -> None:
     tau, nu, mean, variance, alpha, parts, jacobian, dof, hat, root, factor, inverse, scratch = out
     _, features, weight_of_feature = kernel
     d, n = features.shape
+    for table in (parts, jacobian, inverse):
+        clear(table)
     for i in range(n):
         alpha[i] = math.sqrt(tau[i])
     for j in range(d):
@@ -157,8 +167,6 @@ def condition(kernel: Kernel, weights: Floats, out: Posterior) -> None:
     """Combine the prior with the sites in ``out``, at the cost of one factorisation."""
     for sums in (out.mean, out.variance, out.alpha, out.dof):
         clear(sums)
-    for table in (out.parts, out.jacobian, out.inverse):
-        clear(table)
     if len(kernel.features):
         _in_feature_space(kernel, weights, out)
     else:

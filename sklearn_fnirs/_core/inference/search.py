@@ -37,6 +37,7 @@ class Hyperprior(NamedTuple):
 
     diagonal: Floats
     shared: Floats
+    level_variance: float  # of the first term's log weights together, which the other two imply
 
 
 class Search(NamedTuple):
@@ -79,7 +80,7 @@ def set_quadratic_model(search: Search, posterior: Posterior, log_weights: Float
     and Cullis, 1995), which is cheap and never indefinite.
     """
     slope, (diagonal, left, right, _, _) = search.slope, search.curvature
-    precision, shared = search.hyperprior
+    precision, shared, _ = search.hyperprior
     evidence_gradient(posterior, slope)
     clear(left)
     clear(right)

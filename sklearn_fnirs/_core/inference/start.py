@@ -15,7 +15,7 @@ from sklearn_fnirs._core.runtime import Floats, compiled
 
 _TAU = 2 / math.pi  # the site precision of a sample on the boundary
 _LOWEST, _HIGHEST = -1.6, 1.5  # log weights beyond these are left for the search to find
-_SIGNAL_BY_CHANCE = 0.8  # where the hyperprior puts the weights when the labels are noise
+_SIGNAL_BY_CHANCE = 0.2  # times the level's prior variance: where noise leaves the weights
 _Z_PER_VOTE = math.sqrt(_TAU)
 _Z_PER_ATANH, _MOST_IMBALANCE = 1.2, 0.99  # Φ⁻¹((1 + x) / 2) is about 1.2 atanh(x)
 
@@ -37,7 +37,12 @@ def _kernel_times(kernel: Kernel, weights: Floats, vector: Floats) -> Floats:
 
 @compiled
 def guess_state(
-    kernel: Kernel, weights: Floats, prior_variance: Floats, likelihood: Likelihood, state: Floats
+    kernel: Kernel,
+    weights: Floats,
+    prior_variance: Floats,
+    likelihood: Likelihood,
+    level_variance: float,
+    state: Floats,
 ) -> None:
     """Fill in the cavities and the log weights, as if the kernel had a single eigenvalue."""
     _, y, noise, counts, _ = likelihood
@@ -56,7 +61,7 @@ def guess_state(
         vote[i] -= own
         strength += counts[i] * vote[i] ** 2
     eigenvalue = power / abs(agreement)
-    signal = max(agreement / by_chance - 1, 0.0) + _SIGNAL_BY_CHANCE
+    signal = max(agreement / by_chance - 1, 0.0) + _SIGNAL_BY_CHANCE * level_variance
     log_scale = min(max(math.log(signal / (_TAU * eigenvalue)), _LOWEST), _HIGHEST)
     shrunk = 1 / (math.exp(-log_scale) + _TAU * max(eigenvalue - 1, 0.0))
     # That treats the labels as Gaussian, which falls short where the classes separate well.
@@ -66,7 +71,7 @@ def guess_state(
     intercept_variance = 1 / (_TAU * n_counted + 1 / weights[BIAS])
     for i in range(n):
         spread = noise[i] + shrunk * prior_variance[i] + intercept_variance
-        state[i] = y[i] * (intercept + _Z_PER_VOTE * gain * shrunk * vote[i] / math.sqrt(spread))
+        state[i] = y[i] * (intercept + _Z_PER_VOTE * gain * shrunk * vote[i] / spread)
         state[n + i] = spread + (gain**2 - 1) * shrunk * prior_variance[i]
     for g in range(len(weights) + BIAS):
         state[2 * n + g] = log_scale + 1.5 * math.log(gain)

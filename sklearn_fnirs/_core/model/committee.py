@@ -20,9 +20,9 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place, ent
 # and of the shift, in units of the predictive spread.
 _COMMON_VARIANCE, _OWN_VARIANCE, _SHIFT_VARIANCE = 1.0, 1.0, 1.0
 _MOST_STEPS, _LONGEST_STEP, _SMALL_STEP = 8, 1.0, 0.1  # of Fisher scoring
-# Leaving a sample out moves the intercept against it, which a new sample is spared. This share of
-# the move is given back. The rest is a hurdle that a member's luck on noise has to clear.
-_REFUND = 0.5
+# A study this small cannot tell a faint signal from none. So the votes keep at least this spread
+# in z, which is that of an AUC of 0.55, unless they would have to be magnified beyond all reason.
+_LEAST_SIGNAL, _MOST_LIFT = 0.1, 10.0
 _Z_PER_SHARE = math.sqrt(math.pi / 2)  # by which z moves with the mean of the labels ±1, near zero
 _NEAR_MISS, _FEW_ERRORS = 0.25, 0.25  # in units of the typical z, and of samples
 # Doubt of this size over log(n) keeps probabilities about 1 / n away from 0 and 1. A small study
@@ -110,12 +110,18 @@ def _add_prior(parameters: Floats, system: Floats) -> None:
 
 
 @compiled_in_place
-def _has_errors(votes: Floats, levels: Floats, gain: Floats, training: Training) -> float:
-    """Return 0 for predictions that are all plainly right, and near 1 if a few are wrong."""
-    counts, squares, n_errors = training.counts, 0.0, 0.0
+def _typical_signal(votes: Floats, gain: Floats, counts: Floats) -> float:
+    squares = 0.0
     for i in range(len(votes)):
         squares += counts[i] * dot(votes[i], gain) ** 2
-    near = _NEAR_MISS * math.sqrt(squares / total(counts))
+    return math.sqrt(squares / total(counts))
+
+
+@compiled_in_place
+def _has_errors(votes: Floats, levels: Floats, gain: Floats, training: Training) -> float:
+    """Return 0 for predictions that are all plainly right, and near 1 if a few are wrong."""
+    counts, n_errors = training.counts, 0.0
+    near = _NEAR_MISS * _typical_signal(votes, gain, counts)
     for i in range(len(votes)):
         margin = training.y[i] * (levels[0, i] + dot(votes[i], gain))
         n_errors += counts[i] * min(max(1 - margin / near, 0.0), 1.0)
@@ -123,8 +129,12 @@ def _has_errors(votes: Floats, levels: Floats, gain: Floats, training: Training)
 
 
 @compiled
-def _refunds(training: Training) -> Floats:
-    """Return for each row what is given back of its subject's part in the mean label."""
+def _refunds(training: Training, shares: Floats) -> Floats:
+    """Return for each row what is given back of its subject's part in the mean label.
+
+    Leaving a subject out moves the intercept against it, which a new subject is spared. A lone
+    member gets all of that back. Several get less: the luckiest one on noise must clear a hurdle.
+    """
     _, y, counts, held_out, edges, _, _ = training
     mass, out = total(counts), np.empty(len(y))
     mean = dot(y, counts) / mass
@@ -133,7 +143,7 @@ def _refunds(training: Training) -> Floats:
         for i in range(edges[s], edges[s + 1]):
             part += held_out[i] * (y[i] - mean) / mass
         for i in range(edges[s], edges[s + 1]):
-            out[i] = _REFUND * part
+            out[i] = math.sqrt(dot(shares, shares)) * part
     return out
 
 
@@ -151,7 +161,7 @@ def _fit_gains(
     shares, centre, intercept, gain, doubt, _, _, _ = committee
     (size, n), scales = left_out.shape, vote_scales(shares, spread, gaussian)
     votes, levels, unit = np.empty((n, size)), np.zeros((3, n)), np.empty(size)
-    mass, refunds = total(training.counts), _refunds(training)
+    mass, refunds = total(training.counts), _refunds(training, shares)
     for m in range(size):
         unit[m] = math.sqrt(dot(spread[m], training.counts) / mass)
         for i in range(n):
@@ -189,6 +199,9 @@ def _fit_gains(
     if rise > 1 and not gaussian:
         trust = independence**2 * _has_errors(votes, levels, gain, training)
         scale(gain, rise ** (trust - 1))
+    if not gaussian:
+        signal = _typical_signal(votes, gain, training.counts)
+        scale(gain, _LEAST_SIGNAL / min(max(signal, _LEAST_SIGNAL / _MOST_LIFT), _LEAST_SIGNAL))
     return squares
 
 

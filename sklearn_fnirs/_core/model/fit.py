@@ -13,6 +13,10 @@ from sklearn_fnirs._core.model.samples import Samples, training_set
 from sklearn_fnirs._core.model.settings import Settings
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, driver, entry_point
 
+# The prior variance of a term's log weights taken together. Among several members it is halved:
+# their gains set their say, and a level that is free to drift only fits noise and slows the search.
+_LEVEL_VARIANCE, _MEMBER_LEVEL_VARIANCE = 4.0, 2.0
+
 
 class Covariance(NamedTuple):
     """A whole kernel: the terms of each member of the committee, and its prior share."""
@@ -51,6 +55,7 @@ def fit(
     A score has one model. The diagnostics go member by member, pair after pair.
     """
     models, diagnostics, n_members = [], [], len(covariance.members)
+    level_variance = _LEVEL_VARIANCE if n_members == 1 else _MEMBER_LEVEL_VARIANCE
     for first in range(max(settings.n_classes, 2)):
         for second in range(first + 1, max(settings.n_classes, 2)):
             training = training_set(X, samples, rows, counts, (first, second), settings)
@@ -58,7 +63,7 @@ def fit(
             processes, independence = [], 0.0
             for m in range(n_members):
                 process, own = fit_process(
-                    covariance.members[m], X, shared, training, settings, tol
+                    covariance.members[m], X, shared, training, settings, level_variance, tol
                 )
                 _set_member(own, m, centre, moments)
                 independence = max(independence, own.independence)

@@ -19,9 +19,8 @@ from sklearn_fnirs._core.model.samples import Training
 from sklearn_fnirs._core.model.settings import Settings
 from sklearn_fnirs._core.runtime import Flags, Floats, Indices, compiled, driver, entry_point
 
-# The hyperprior: the variances of a term's common log weight, of each of its log weights around
-# that, and of the log bias.
-_COMMON_VARIANCE, _OWN_VARIANCE, _BIAS_VARIANCE = 4.0, 1.0, 1.0
+# The hyperprior: the variances of each log weight around its term's level, and of the log bias.
+_OWN_VARIANCE, _BIAS_VARIANCE = 1.0, 1.0
 # The bias is centred high. A narrow prior on the intercept would pull probabilities toward a half
 # and away from the training prior, which a prior shift then overcorrects.
 _TYPICAL_BIAS = 20.0
@@ -106,16 +105,16 @@ def _start_weights(term: Term, scaling: Scaling, n_weights: int, settings: Setti
 
 
 @compiled
-def _hyperprior(n_first: int, n_weights: int, shrink: bool) -> Hyperprior:
+def _hyperprior(n_first: int, n_weights: int, shrink: bool, level_variance: float) -> Hyperprior:
     """Return it with the first term's common level integrated out. Others have one weight."""
     diagonal, shared = np.zeros(n_weights), np.zeros(n_weights)
     for g in range(n_weights if shrink else 0):
-        diagonal[g] = 1 / (_OWN_VARIANCE + _COMMON_VARIANCE)
+        diagonal[g] = 1 / (_OWN_VARIANCE + level_variance)
         if g < n_first:
             diagonal[g] = 1 / _OWN_VARIANCE
-            shared[g] = (n_first * _OWN_VARIANCE + _OWN_VARIANCE**2 / _COMMON_VARIANCE) ** -0.5
+            shared[g] = (n_first * _OWN_VARIANCE + _OWN_VARIANCE**2 / level_variance) ** -0.5
     diagonal[BIAS] = shrink / _BIAS_VARIANCE
-    return Hyperprior(diagonal, shared)
+    return Hyperprior(diagonal, shared, level_variance)
 
 
 @compiled
@@ -133,6 +132,7 @@ def _solve(
     covariances: Covariances,
     training: Training,
     settings: Settings,
+    level_variance: float,
     tol: float,
 ) -> tuple[Solution, Diagnostics]:
     """Run inference. ``term`` is the first, which alone can have several weights."""
@@ -141,7 +141,9 @@ def _solve(
     start = _start_weights(term, fitted.scaling, len(diagonal) + 1, settings)
     scale(noise, settings.noise if gaussian and not settings.optimize else 1.0)
     likelihood = Likelihood(gaussian, training.y, noise, counts, training.held_out)
-    hyperprior = _hyperprior(len(term.weights), len(start), settings.optimize and settings.shrink)
+    hyperprior = _hyperprior(
+        len(term.weights), len(start), settings.optimize and settings.shrink, level_variance
+    )
     approximation, iteration = empty_approximation(kernel, likelihood, start, hyperprior)
     prior_variance, max_iter = _prior_variance(diagonal, start), settings.max_iter
     n_iter, converged = infer(
@@ -175,7 +177,13 @@ def _solve(
 
 @driver
 def fit_process(
-    terms: list[Term], X: Floats, shared: Shared, training: Training, settings: Settings, tol: float
+    terms: list[Term],
+    X: Floats,
+    shared: Shared,
+    training: Training,
+    settings: Settings,
+    level_variance: float,
+    tol: float,
 ) -> tuple[Process, Diagnostics]:
     """Fit the terms' normalisations, and then the weights and the posterior."""
     rows, y, counts = training.rows, training.y, training.counts
@@ -189,7 +197,9 @@ def fit_process(
         mapped.append(own.training)
     with_grams = not prefers_features(terms, len(rows), fitted[0].scaling.edges[-1])
     covariances = assemble(terms, fitted, mapped, shared, with_grams, np.empty(0))
-    solution, diagnostics = _solve(terms[0], fitted[0], covariances, training, settings, tol)
+    solution, diagnostics = _solve(
+        terms[0], fitted[0], covariances, training, settings, level_variance, tol
+    )
     return Process(fitted, solution), diagnostics
 
 
