@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn_fnirs import OptodeMultiKernelGPC, OptodeMultiKernelGPR
 from sklearn_fnirs.datasets import make_nback
 
-N_STUDIES, Y = 20, np.arange(280) % 2
+Y = np.arange(280) % 2
 
 
 def noise(seed):
@@ -29,9 +29,9 @@ def log_odds(kernel, X):
     return OptodeMultiKernelGPC(kernel=kernel).fit(X[:80], Y[:80]).decision_function(X[80:])
 
 
-def pooled(kernel, make):
-    odds = np.concatenate([log_odds(kernel, make(seed)) for seed in range(N_STUDIES)])
-    y = np.tile(Y[80:], N_STUDIES)
+def pooled(kernel, make, n_studies=100):
+    odds = np.concatenate([log_odds(kernel, make(seed)) for seed in range(n_studies)])
+    y = np.tile(Y[80:], n_studies)
     slope = LogisticRegression(C=1e6).fit(odds[:, None], y).coef_.item()
     return roc_auc_score(y, odds), log_loss(y, 1 / (1 + np.exp(-odds))), slope
 
@@ -72,12 +72,13 @@ if __name__ == "__main__":
     kernels = "linear", "auto"
     row("measure", *(f"`{kernel}`" for kernel in kernels))
     row("log-loss on noise", *(f"{pooled(kernel, noise)[1]:.3f}" for kernel in kernels))
-    for name, make in [
+    for name, *study in [
         ("n-back", nback),
-        ("a weak signal in two channels", lambda seed: two_channels(seed, 0.2)),
+        # The few studies that are lucky with so weak a signal decide the slope, so it needs more.
+        ("a weak signal in two channels", lambda seed: two_channels(seed, 0.2), 300),
         ("a strong signal in two channels", lambda seed: two_channels(seed, 0.35)),
     ]:
-        cells = ("{2:.2f} at {0:.2f}".format(*pooled(kernel, make)) for kernel in kernels)
+        cells = ("{2:.2f} at {0:.2f}".format(*pooled(kernel, *study)) for kernel in kernels)
         row(f"calibration slope, at AUC: {name}", *cells)
     for name, measure in [
         ("log-loss on noise, five rows a subject", five_rows),

@@ -166,9 +166,10 @@ def small_studies():
 def pooled_auc(n_cohorts=400):
     """Print the mean AUC on noise, of the probabilities as they are and at equal priors."""
     fixed = TemporalGPC(optimize=False, calibrate=False, weight=0.03)
+    designs = [(20, 20, None), (20, 30, None), (10, 90, None), (12, 28, LeaveOneOut())]
     print("| classifier | subjects | folds | as they are | at equal priors | standard error |")
     for name, model in {"fixed kernel": fixed, "default": TemporalGPC()}.items():
-        for n_patients, n_controls, cv in [(20, 20, None), (20, 30, None), (12, 28, LeaveOneOut())]:
+        for n_patients, n_controls, cv in designs:
             y, areas = np.arange(n_patients + n_controls) < n_patients, []
             for seed in range(n_cohorts):
                 X = np.random.default_rng([10, seed]).normal(size=(len(y), 10))
