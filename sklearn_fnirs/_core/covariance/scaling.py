@@ -126,14 +126,12 @@ def _standardise(values: Floats, mean: Floats, factor: Floats, centred: bool, ou
 def _fill(term: Term, scaling: Scaling, X: Floats, mapped: Mapped, b: int, scratch: Floats) -> None:
     """Set the samples' features, energy and state in block ``b``."""
     rows, features, energy, state = mapped
-    start, own = (
-        term.edges[b],
-        slice(term.edges[b] - term.edges[0], term.edges[b + 1] - term.edges[0]),
-    )
+    start, stop = term.edges[b], term.edges[b + 1]
+    own = slice(start - term.edges[0], stop - term.edges[0])
     mean, factor, varies = scaling.mean[own], scaling.factor[own], scaling.varies[own]
     kept, limit = slice(scaling.edges[b], scaling.edges[b + 1]), scaling.limit[b]
     for i in range(np.uintp(len(rows))):
-        values, out = X[np.uintp(rows[i]), start:], features[i, kept]
+        values, out = X[np.uintp(rows[i]), start:stop], features[i, kept]
         whole, seen = len(out) == len(mean), False
         squares = _standardise(values, mean, factor, scaling.centred, out if whole else scratch)
         for j in range(len(mean)):

@@ -75,10 +75,8 @@ def prefers_features(terms: list[Term], n_samples: int, n_features: int) -> bool
 def _kernel(term: Term, fitted: FittedTerm, grams: Floats) -> Kernel:
     features, edges = fitted.training.features, fitted.scaling.edges
     d = 0 if len(grams) else edges[-1] + 1
-    by_feature, weight_of_feature = (
-        np.ones((d, len(fitted.training.rows))),
-        np.full(d, BIAS, np.intp),
-    )
+    by_feature = np.ones((d, len(fitted.training.rows)))
+    weight_of_feature = np.full(d, BIAS, np.intp)
     for b in range(len(edges) - 1 if d else 0):
         for j in range(edges[b], edges[b + 1]):
             weight_of_feature[j] = term.weight_of_block[b]
