@@ -38,6 +38,7 @@ _TINY = 8
 _FARTHEST = 40.0  # exp(-40) is zero to rounding
 _SMALL = 350  # below this size LAPACK inverts more slowly than the loops here
 ROWS = 4  # of a tile, which is as many lanes as the registers hold
+Tile = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @intrinsic
@@ -107,7 +108,7 @@ def tile_rows(i: Integer, n: Integer) -> tuple[Any, Any, Any, Any]:
 @inlined
 def tile(
     a: Floats, b: Floats, i: Integer, j: Integer, start: Integer, stop: Integer, least: bool
-) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+) -> Tile:
     """Return the tile of ``a[start:stop].T @ b[start:stop]`` at row ``i`` and column ``j``.
 
     With ``least``, the lesser of two entries takes the place of their product.
@@ -241,11 +242,9 @@ def solve(system: Floats, size: Integer) -> None:
 
 
 @inlined
-def _add_tile(
-    out: Floats, sign: float, a: Floats, b: Floats, i: int, j: int, start: Integer, stop: int
-) -> None:
-    e, f, g, h = tile_rows(i, len(out))
-    p, q, r, s = tile(a, b, i, j, start, stop, False)
+def add_tile(out: Floats, i: int, j: int, sign: float, values: Tile) -> None:
+    """Add ``sign * values`` to ``out``, from row ``i`` and column ``j`` on."""
+    (e, f, g, h), (p, q, r, s) = tile_rows(i, len(out)), values
     store(out[e], j, load(out[e], j) + sign * p)
     if f > e:
         store(out[f], j, load(out[f], j) + sign * q)
@@ -277,9 +276,10 @@ def _invert_small(matrix: Floats, inverse_factor: Floats) -> None:
     for first in range(0, n, ROWS):
         left = first // WIDTH * WIDTH
         for j in range(left, n, WIDTH):
-            _add_tile(matrix, -1.0, matrix, matrix, first, j, zero, first)
+            add_tile(matrix, first, j, -1.0, tile(matrix, matrix, first, j, zero, first, False))
         for j in range(0, first, WIDTH):
-            _add_tile(inverse_factor, -1.0, matrix, inverse_factor, first, j, j, first)
+            values = tile(matrix, inverse_factor, first, j, j, first, False)
+            add_tile(inverse_factor, first, j, -1.0, values)
         for i in range(first, min(first + ROWS, n)):
             pivot, inverse_factor[i, i] = matrix[i, i], 1.0
             for k in range(first, i):
@@ -290,7 +290,8 @@ def _invert_small(matrix: Floats, inverse_factor: Floats) -> None:
     clear(matrix)
     for first in range(0, n, ROWS):
         for j in range(0, first + 1, WIDTH):
-            _add_tile(matrix, 1.0, inverse_factor, inverse_factor, first, j, first, n)
+            values = tile(inverse_factor, inverse_factor, first, j, first, n, False)
+            add_tile(matrix, first, j, 1.0, values)
 
 
 @compiled_in_place
@@ -335,7 +336,9 @@ def eigen_decompose(matrix: Floats) -> Floats:
 def transposed(matrix: Floats) -> Floats:
     """Return a contiguous copy of the transpose."""
     out = np.empty((matrix.shape[1], len(matrix)))
-    for i in range(len(matrix)):
+    for first in range(0, len(matrix), WIDTH):  # so that each visit to a row fills a cache line
+        some = range(np.uintp(first), np.uintp(min(first + WIDTH, len(matrix))))
         for j in range(len(out)):
-            out[j, i] = matrix[i, j]
+            for i in some:
+                out[j, i] = matrix[i, j]
     return out

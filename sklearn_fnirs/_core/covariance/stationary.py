@@ -11,6 +11,7 @@ from sklearn_fnirs._core.lanes import WIDTH, Lanes, load, store
 from sklearn_fnirs._core.linalg import (
     ROWS,
     add_gram,
+    add_tile,
     clear,
     copy,
     dot,
@@ -28,6 +29,7 @@ from sklearn_fnirs._core.runtime import Floats, compiled, compiled_in_place, inl
 # Whitening adds this share of the mean variance, so that it does not blow up what is nearly flat.
 _RIDGE = 0.3
 _SOFTENING = 1e-3  # of the mean distance: a sample on the mean must not decide the typical one
+_CACHED_FEATURES = 32  # of a wide block, so many at a time stay in the processor's cache
 _Sized = tuple[Floats, Floats]  # features, and their sums by block
 
 
@@ -174,6 +176,21 @@ def _sum_blocks(
 
 
 @compiled
+def _add_one_block(kind: int, rate: float, a: _Sized, b: _Sized, lower: bool, out: Floats) -> None:
+    """Add the kernel of a block that stands alone, and may be far too wide for the cache."""
+    products, n = np.zeros(out.shape), out.shape[1]
+    for start in range(0, len(a[0]), _CACHED_FEATURES):
+        stop = min(start + _CACHED_FEATURES, len(a[0]))
+        for i in range(0, len(out), ROWS):
+            for j in range(0, i + 1 if lower else n, WIDTH):
+                values = tile(a[0], b[0], i, j, start, stop, kind == EXPONENTIAL)
+                add_tile(products, i, j, 1.0, values)
+    for i in range(len(out)):
+        for j in range(i + 1 if lower else n):
+            out[i, j] += exp_of_minus(rate * (a[1][0, i] + b[1][0, j] - 2 * products[i, j]))
+
+
+@compiled
 def add_stationary(
     kind: int, decay: Floats, a: Floats, b: Floats, lower: bool, out: Floats
 ) -> None:
@@ -186,6 +203,9 @@ def add_stationary(
         n_live += rate > 0
     sizes, share = _sizes(kind, b, len(decay)), 1 / max(n_live, 1)
     left, right = (a, sizes if lower else _sizes(kind, a, len(decay))), (b, sizes)
+    if len(decay) == 1:
+        _add_one_block(kind, decay[0], left, right, lower, out)
+        return
     for first in range(0, len(out), ROWS):
         clear(sums)
         _sum_blocks(kind, decay, left, right, first, first + 1 if lower else n, sums)
